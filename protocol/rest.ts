@@ -1,0 +1,92 @@
+// The REST API's bodies, typed once for the server, its schemas and the dashboard.
+import { type Static, type TSchema, Type } from 'typebox';
+
+const nullable = <Schema extends TSchema>(schema: Schema) => Type.Union([schema, Type.Null()]);
+
+export const MAX_SHARDS = 1024;
+export const MAX_REPLICAS = 8;
+
+export const GroupDeclaration = Type.Object(
+  {
+    kind: Type.Enum(['sharded', 'replicated']),
+    shards: Type.Optional(Type.Integer({ minimum: 1, maximum: MAX_SHARDS })),
+    replicas: Type.Optional(Type.Integer({ minimum: 0, maximum: MAX_REPLICAS })),
+    durability: Type.Optional(Type.Enum(['sync', 'async'])),
+    minInSync: Type.Optional(Type.Integer({ minimum: 1, maximum: MAX_REPLICAS + 1 })),
+    downAfterMs: Type.Optional(Type.Integer({ minimum: 50, maximum: 600_000 })),
+    busyAfterMs: Type.Optional(Type.Integer({ minimum: 100, maximum: 3_600_000 })),
+  },
+  { additionalProperties: false },
+);
+export type GroupDeclaration = Static<typeof GroupDeclaration>;
+
+/** Names the node that is to become master; without `to`, the best one is chosen. */
+export const Appointment = Type.Object(
+  { to: Type.Optional(Type.String({ maxLength: 64 })) },
+  { additionalProperties: false },
+);
+export type Appointment = Static<typeof Appointment>;
+
+export const NodeView = Type.Object({
+  id: Type.String(),
+  host: Type.String(),
+  port: Type.Integer(),
+  zone: nullable(Type.String()),
+  /** The end of the node's log when it last reported; null if it never synced or was never heard. */
+  offset: nullable(Type.Number()),
+  inSync: Type.Boolean(),
+  /** The verdict of a majority of sentinels. */
+  health: Type.Enum(['up', 'dead', 'silent', 'busy']),
+  keys: nullable(Type.Number()),
+});
+export type NodeView = Static<typeof NodeView>;
+
+export const ShardView = Type.Object({
+  id: Type.Integer(),
+  epoch: Type.Integer(),
+  slots: Type.Array(Type.Array(Type.Integer(), { minItems: 2, maxItems: 2 })),
+  master: nullable(NodeView),
+  replicas: Type.Array(NodeView),
+});
+export type ShardView = Static<typeof ShardView>;
+
+export const GroupView = Type.Object({
+  name: Type.String(),
+  kind: Type.Enum(['sharded', 'replicated']),
+  status: Type.Enum(['healthy', 'forming', 'rebalancing', 'degraded', 'down']),
+  /** Why the group is not healthy, one sentence for each cause. */
+  waitingFor: Type.Array(Type.String()),
+  /** The declaration with its defaults filled in. */
+  declared: Type.Required(GroupDeclaration),
+  shards: Type.Array(ShardView),
+  spares: Type.Array(NodeView),
+});
+export type GroupView = Static<typeof GroupView>;
+
+export const SentinelView = Type.Object({
+  id: Type.String(),
+  host: Type.String(),
+  port: Type.Integer(),
+  /** `unreachable` is the view of the sentinel that answers. */
+  role: Type.Enum(['leader', 'follower', 'unreachable']),
+});
+export type SentinelView = Static<typeof SentinelView>;
+
+/** The body of `GET /v1/topology`, and of each `topology` event on `GET /v1/events`. */
+export const TopologyView = Type.Object({
+  version: Type.Integer(),
+  /** The id of the sentinel that answers. */
+  servedBy: Type.String(),
+  /** True when that sentinel knows no leader, so the answer may be out of date. */
+  stale: Type.Boolean(),
+  groups: Type.Array(GroupView),
+  sentinels: Type.Array(SentinelView),
+});
+export type TopologyView = Static<typeof TopologyView>;
+
+/** Every error, as `application/problem+json`. */
+export interface Problem {
+  readonly title: string;
+  readonly status: number;
+  readonly detail: string;
+}

@@ -1,0 +1,47 @@
+// Small files that survive a power cut whole, each with the version of its format.
+import { closeSync, existsSync, fsyncSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { StartupError } from './startup-error.ts';
+
+/** Makes the directory's entries (new, renamed and deleted files) durable. */
+export function syncDirectory(path: string): void {
+  const descriptor = openSync(path, 'r');
+  try {
+    fsyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** After a crash the file holds either its old content or the new, never a mix. */
+export function replaceFile(path: string, content: string | Uint8Array): void {
+  const temporary = `${path}.tmp`;
+  writeFileSync(temporary, content, { mode: 0o600, flush: true });
+  renameSync(temporary, path);
+  syncDirectory(dirname(path));
+}
+
+export function requireFormat(path: string, found: unknown, known: number): void {
+  if (found === known) return;
+  throw new StartupError(
+    `${path} is in format ${found}, and this Picket reads format ${known}; run the version that wrote it`,
+  );
+}
+
+export function writeVersioned(path: string, format: number, content: object): void {
+  replaceFile(path, `${JSON.stringify({ format, ...content }, null, 2)}\n`);
+}
+
+/** Reads what `writeVersioned` wrote, or undefined if there is no such file. */
+export function readVersioned<Content extends object>(path: string, format: number): Content | undefined {
+  if (!existsSync(path)) return undefined;
+  let stored: Content & { format: unknown };
+  try {
+    stored = { ...JSON.parse(readFileSync(path, 'utf8')) };
+  } catch (error) {
+    throw new StartupError(`${path} cannot be read: ${(error as Error).message}`);
+  }
+  const { format: found, ...content } = stored;
+  requireFormat(path, found, format);
+  return content as Content;
+}

@@ -1,0 +1,106 @@
+// Files made of checksummed frames. The first frame is a JSON header that names the file's kind and format.
+import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import { FRAME_HEADER_BYTES, frameOf, frameSize, isIntact } from '../protocol/frame.ts';
+import { requireFormat } from './durable-file.ts';
+import { StartupError } from './startup-error.ts';
+
+const READ_BYTES = 1 << 20;
+
+export interface FileKind {
+  readonly kind: string;
+  readonly format: number;
+}
+
+/**
+ * How reading ended. `cut`: the file stops inside a frame, as any crash can leave it. `garbled`: a frame fails its
+ * checksum and only zeros follow, as a power cut can leave it. `damaged`: a frame fails and more data follows.
+ */
+export type Ending = 'whole' | 'cut' | 'garbled' | 'damaged';
+
+export interface ReadOutcome {
+  readonly ending: Ending;
+  /** The length of the part that was read and is intact. */
+  readonly intactBytes: number;
+}
+
+export interface FrameVisitor<Header> {
+  header(header: Header): void;
+  /** The frame includes its header, and is valid only during the call. */
+  frame(frame: Buffer): void;
+}
+
+export function headerFrame({ kind, format }: FileKind, fields: object = {}): Buffer {
+  return frameOf(Buffer.from(JSON.stringify({ kind, format, ...fields })));
+}
+
+export function damageError(path: string, position: number): StartupError {
+  return new StartupError(`${path} is damaged at byte ${position}; it was left as it is, restore it from a copy`);
+}
+
+/** A sliding view of a file, so that memory follows the largest frame and not the file. */
+class FileWindow {
+  readonly size: number;
+  readonly #descriptor: number;
+  #bytes = Buffer.allocUnsafeSlow(READ_BYTES);
+  #start = 0;
+  #end = 0;
+
+  constructor(descriptor: number) {
+    this.#descriptor = descriptor;
+    this.size = fstatSync(descriptor).size;
+  }
+
+  read(position: number, length: number): Buffer {
+    if (position + length > this.#end) {
+      if (length > this.#bytes.length) this.#bytes = Buffer.allocUnsafeSlow(length);
+      this.#start = this.#end = position;
+      while (this.#end < position + length) {
+        const filled = this.#end - position;
+        const count = readSync(this.#descriptor, this.#bytes, filled, this.#bytes.length - filled, this.#end);
+        if (count === 0) throw new Error('the file shrank while it was read');
+        this.#end += count;
+      }
+    }
+    return this.#bytes.subarray(position - this.#start, position - this.#start + length);
+  }
+
+  isZeroFrom(position: number): boolean {
+    for (let at = position; at < this.size; at += READ_BYTES) {
+      if (this.read(at, Math.min(READ_BYTES, this.size - at)).some(Boolean)) return false;
+    }
+    return true;
+  }
+}
+
+function parseHeader<Header>(path: string, frame: Buffer, expected: FileKind): Header {
+  const header = JSON.parse(frame.toString('utf8', FRAME_HEADER_BYTES));
+  if (header.kind !== expected.kind) throw new StartupError(`${path} is not a ${expected.kind} file`);
+  requireFormat(path, header.format, expected.format);
+  return header;
+}
+
+export function readFrameFile<Header>(path: string, expected: FileKind, visitor: FrameVisitor<Header>): ReadOutcome {
+  const descriptor = openSync(path, 'r');
+  try {
+    const file = new FileWindow(descriptor);
+    let at = 0;
+    const broken = (restFrom: number): ReadOutcome => ({
+      ending: file.isZeroFrom(restFrom) ? 'garbled' : 'damaged',
+      intactBytes: at,
+    });
+    while (at < file.size || at === 0) {
+      if (at + FRAME_HEADER_BYTES > file.size) return { ending: 'cut', intactBytes: at };
+      const size = frameSize(file.read(at, FRAME_HEADER_BYTES), 0);
+      if (size === undefined) return broken(at + FRAME_HEADER_BYTES);
+      if (at + size > file.size) return { ending: 'cut', intactBytes: at };
+      const frame = file.read(at, size);
+      if (!isIntact(frame)) return broken(at + size);
+      if (at === 0) visitor.header(parseHeader(path, frame, expected));
+      else visitor.frame(frame);
+      at += size;
+    }
+    return { ending: 'whole', intactBytes: at };
+  } finally {
+    closeSync(descriptor);
+  }
+}
