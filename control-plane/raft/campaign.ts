@@ -1,0 +1,40 @@
+// One round of asking for pre-votes or for votes.
+import type { Journal } from './journal.ts';
+import type { VoteReply, VoteRequest } from './messages.ts';
+import type { Outbox } from './outbox.ts';
+import { majorityOf } from './records.ts';
+
+export class Campaign {
+  readonly #request: VoteRequest;
+  readonly #journal: Journal;
+  readonly #outbox: Outbox;
+  readonly #grants = new Set<string>();
+
+  constructor(type: VoteRequest['type'], id: string, journal: Journal, outbox: Outbox) {
+    const term = journal.ballot.term + (type === 'pre-vote' ? 1 : 0);
+    this.#request = { type, term, last: journal.log.last };
+    this.#journal = journal;
+    this.#outbox = outbox;
+    this.#grants.add(id);
+    for (const voter of journal.log.configuration.voters) this.ask(voter.id);
+  }
+
+  get isPreVote(): boolean {
+    return this.#request.type === 'pre-vote';
+  }
+
+  /** The candidate's own vote, like any other, counts only once it is durable. */
+  get isWon(): boolean {
+    const { configuration } = this.#journal.log;
+    const granted = configuration.voters.filter(({ id }) => this.#grants.has(id));
+    return granted.length >= majorityOf(configuration) && this.#journal.isBallotDurable;
+  }
+
+  ask(id: string): void {
+    if (!this.#grants.has(id)) this.#outbox.send(id, this.#request);
+  }
+
+  count(from: string, { type, term, granted }: VoteReply): void {
+    if (granted && term === this.#request.term && type === `${this.#request.type}-reply`) this.#grants.add(from);
+  }
+}
