@@ -1,0 +1,92 @@
+// The messages between a node and a sentinel, and between the nodes of a shard.
+// Nodes import only the types, so that they never load the schema library.
+import { type Static, Type } from 'typebox';
+import { GROUP_NAME_PATTERN, type Group, type Member, type Position } from './topology.ts';
+
+const Identifier = Type.String({ pattern: '^[0-9a-f]{40}$' });
+const Count = Type.Integer({ minimum: 0 });
+const closed = { additionalProperties: false };
+const memberFields = { id: Identifier, incarnation: Identifier };
+
+/**
+ * A node's state and wishes. It is repeated with every heartbeat and sent to every sentinel, so nothing needs a retry
+ * and a new leader can act on it at once.
+ */
+export const NodeReport = Type.Object({
+  /** The version of the group that the node acts on; 0 until one names its incarnation. */
+  groupVersion: Count,
+  /** The version of its shard in that group. If that version is sealed, this report answers the fence. */
+  shardVersion: Count,
+  position: Type.Union([Type.Object({ epoch: Count, writer: Identifier, offset: Count }), Type.Null()]),
+  keys: Count,
+  /** The log provably has everything that this node ever acknowledged. */
+  whole: Type.Boolean(),
+  logError: Type.Union([Type.String({ maxLength: 1000 }), Type.Null()]),
+  /** The in-sync set that the master asks for. */
+  wantsInSync: Type.Union([Type.Array(Type.Object(memberFields, closed), { maxItems: 64 }), Type.Null()]),
+  /** The master's answer to a planned switchover. */
+  handover: Type.Enum(['none', 'ready', 'refused']),
+});
+export type NodeReport = Static<typeof NodeReport>;
+
+export const ToSentinel = Type.Union([
+  Type.Object({
+    type: Type.Literal('hello'),
+    deployment: Type.Union([Type.String({ maxLength: 64 }), Type.Null()]),
+    node: Type.Object(
+      {
+        ...memberFields,
+        group: Type.String({ pattern: GROUP_NAME_PATTERN }),
+        host: Type.String({ pattern: '^[\\w.:-]{1,253}$' }),
+        port: Type.Integer({ minimum: 1, maximum: 65535 }),
+        zone: Type.Union([Type.String({ maxLength: 64 }), Type.Null()]),
+        priority: Count,
+      },
+      closed,
+    ),
+  }),
+  Type.Object({
+    type: Type.Literal('heartbeat'),
+    /** How long the node's main loop has been stuck. */
+    stuckMs: Count,
+    report: NodeReport,
+  }),
+]);
+export type ToSentinel = Static<typeof ToSentinel>;
+
+export type FromSentinel =
+  | { readonly type: 'group'; readonly deployment: string; readonly group: Group }
+  /** Answers a heartbeat, so that the node can tell a link that has gone dead. */
+  | { readonly type: 'heard' };
+
+/** One epoch of a log: who wrote it, and the offset where it starts. */
+export interface EpochStart {
+  readonly epoch: number;
+  readonly writer: string;
+  readonly startOffset: number;
+}
+
+export interface FollowRequest {
+  readonly type: 'follow';
+  readonly member: Member;
+  readonly deployment: string;
+  readonly epoch: number;
+  /** Echoed in the answer, so that an answer to an earlier request is not taken for it. */
+  readonly attempt: number;
+  readonly position: Position | null;
+  /** The follower has seen that it is not in the in-sync set, so a full sync may replace its data. */
+  readonly mayDiscard: boolean;
+}
+
+/** The first thing a node says to whoever dials it. */
+export interface Introduction extends Member {
+  readonly type: 'introduction';
+}
+
+export type ToFollower =
+  | Introduction
+  | { readonly type: 'resume'; readonly attempt: number }
+  | { readonly type: 'full'; readonly attempt: number; readonly offset: number; readonly history: EpochStart[] }
+  | { readonly type: 'full-done' }
+  /** The master has stopped serving reads, so its leases need not be waited out. */
+  | { readonly type: 'release' };

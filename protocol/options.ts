@@ -1,0 +1,177 @@
+// The one table of options. The command line, CONFIG GET and the reference docs are all made from it.
+import { type Address, formatAddress, parseAddress } from './address.ts';
+import { GROUP_NAME_PATTERN } from './topology.ts';
+
+export type Subcommand = 'up' | 'sentinel' | 'node';
+
+/** Parsers throw this, with what a good value looks like. */
+export class BadValue extends Error {}
+
+export interface SaveRule {
+  readonly seconds: number;
+  readonly changes: number;
+}
+
+interface ValueKind<Value> {
+  readonly placeholder: string;
+  parse(text: string): Value;
+  format(value: Value): string;
+}
+
+export interface Option<Value = unknown> extends ValueKind<Value> {
+  /** The subcommands that take the option, each with its default; null where there is none. */
+  readonly defaults: Readonly<Partial<Record<Subcommand, string | null>>>;
+  readonly summary: string;
+}
+
+function expected(what: string): never {
+  throw new BadValue(`expected ${what}`);
+}
+
+const matching = (placeholder: string, pattern: RegExp, what: string): ValueKind<string> => ({
+  placeholder,
+  parse: (text) => (pattern.test(text) ? text : expected(what)),
+  format: String,
+});
+
+const integer = (placeholder: string, least: number, most: number): ValueKind<number> => ({
+  placeholder,
+  parse: (text) =>
+    /^\d+$/.test(text) && +text >= least && +text <= most ? +text : expected(`a whole number from ${least} to ${most}`),
+  format: String,
+});
+
+const oneOf = <const Word extends string>(...words: Word[]): ValueKind<Word> => ({
+  placeholder: words.join('|'),
+  parse: (text) => words.find((word) => word === text.toLowerCase()) ?? expected(`one of ${words.join(', ')}`),
+  format: String,
+});
+
+const UNITS: Record<string, number> = { '': 1, b: 1, k: 1e3, kb: 2 ** 10, m: 1e6, mb: 2 ** 20, g: 1e9, gb: 2 ** 30 };
+
+const size = (least: string, most: string): ValueKind<number> => {
+  const bytesIn = (text: string): number => {
+    const [, digits, unit] = /^(\d+)([kmg]?b?)$/.exec(text.toLowerCase()) ?? [];
+    return Number(digits) * UNITS[unit];
+  };
+  const fits = (bytes: number): boolean => bytes >= bytesIn(least) && bytes <= bytesIn(most);
+  return {
+    placeholder: 'SIZE',
+    parse: (text) => (fits(bytesIn(text)) ? bytesIn(text) : expected(`a size from ${least} to ${most}`)),
+    format: String,
+  };
+};
+
+const yesOrNo: ValueKind<boolean> = {
+  placeholder: 'yes|no',
+  parse: (text) => oneOf('yes', 'no').parse(text) === 'yes',
+  format: (value) => (value ? 'yes' : 'no'),
+};
+
+const addresses: ValueKind<readonly Address[]> = {
+  placeholder: 'HOST:PORT,...',
+  parse(text) {
+    const list = text.split(',').map((item) => parseAddress(item) ?? expected('host:port pairs separated by commas'));
+    return new Set(list.map(formatAddress)).size === list.length ? list : expected('each address only once');
+  },
+  format: (list) => list.map(formatAddress).join(),
+};
+
+const saveRules: ValueKind<readonly SaveRule[]> = {
+  placeholder: '"SECONDS CHANGES ..."',
+  parse(text) {
+    if (!/^\s*(\d+\s+\d+(\s+|$))*$/.test(text)) expected('pairs of seconds and changes, or ""');
+    return Array.from(text.matchAll(/(\d+)\s+(\d+)/g), (pair) => ({ seconds: +pair[1], changes: +pair[2] }));
+  },
+  format: (rules) => rules.map(({ seconds, changes }) => `${seconds} ${changes}`).join(' '),
+};
+
+const host: ValueKind<string> = {
+  ...matching('HOST', /./, ''),
+  parse: (text) => (/^[\w.:-]{1,253}$/.test(text) ? text.toLowerCase() : expected('one IP address or host name')),
+};
+const port = integer('PORT', 1, 65535);
+const name = matching('NAME', new RegExp(GROUP_NAME_PATTERN), 'up to 64 letters, digits, dots, dashes and underscores');
+const everywhere = (value: string) => ({ up: value, sentinel: value, node: value });
+
+function option<Value, const Defaults extends Option['defaults']>(
+  kind: ValueKind<Value>,
+  defaults: Defaults,
+  summary: string,
+): Option<Value> & { readonly defaults: Defaults } {
+  return { ...kind, defaults, summary };
+}
+
+/** `fooBar` is `--foo-bar` on the command line and `foo-bar` in CONFIG GET. Names that Redis has are Redis's. */
+export const OPTIONS = {
+  dir: option(
+    matching('DIRECTORY', /./, 'a path'),
+    { up: 'picket-data', sentinel: 'picket-sentinel', node: 'picket-node' },
+    'Where the data is kept.',
+  ),
+  bind: option(host, { sentinel: '127.0.0.1', node: '127.0.0.1' }, 'The address to listen on.'),
+  port: option(port, { up: '7000', sentinel: '16379', node: '6379' }, 'The RESP port; for `up`, the first of 100.'),
+  httpPort: option(port, { up: '8500', sentinel: '8500' }, 'The port of the REST API and the dashboard.'),
+  announceHost: option(host, { sentinel: null, node: null }, 'The host that others are told, if not the bound one.'),
+  announcePort: option(port, { node: null }, 'The port that others are told, if not the bound one.'),
+  peers: option(
+    addresses,
+    { sentinel: null },
+    'Every sentinel of the quorum, this one included. Without it, just this one.',
+  ),
+  kind: option(oneOf('sharded', 'replicated'), { up: null }, 'The kind of group; sharded at first, then as last run.'),
+  shards: option(integer('COUNT', 1, 30), { up: null }, 'The number of shards; 3 at first, then as last run.'),
+  replicas: option(integer('COUNT', 0, 8), { up: null }, 'The replicas of each shard; 1 at first, then as last run.'),
+  group: option(name, { node: null }, 'The group to join.'),
+  sentinels: option(
+    addresses,
+    { node: null },
+    'The sentinels that supervise the node. Without it, a standalone server.',
+  ),
+  zone: option(name, { node: null }, "Among equal candidates, one in the old master's zone is elected."),
+  replicaPriority: option(
+    integer('NUMBER', 1, 1_000_000),
+    { node: '100' },
+    'Among equal candidates, the lowest is elected.',
+  ),
+  appendonly: option(yesOrNo, { node: 'yes' }, 'Whether writes are logged to disk.'),
+  appendfsync: option(oneOf('always', 'everysec', 'no'), { node: 'everysec' }, 'How often the log is forced to disk.'),
+  autoAofRewritePercentage: option(
+    integer('PERCENT', 0, 100_000),
+    { node: '100' },
+    "Rewrite the log at this share of the snapshot's size; 0 never does.",
+  ),
+  autoAofRewriteMinSize: option(size('1kb', '1024gb'), { node: '64mb' }, 'Never rewrite a log smaller than this.'),
+  save: option(saveRules, { node: '3600 1 300 100 60 10000' }, 'With `appendonly no`, when to write snapshots.'),
+  replBacklogSize: option(size('16kb', '1gb'), { node: '16mb' }, 'The log kept in memory for replicas that reconnect.'),
+  maxclients: option(integer('COUNT', 1, 1_000_000), { sentinel: '10000', node: '10000' }, 'The most RESP clients.'),
+  protoMaxBulkLen: option(size('1mb', '512mb'), { node: '512mb' }, 'The longest argument, and the longest string.'),
+  clientQueryBufferLimit: option(size('1mb', '1gb'), { node: '1gb' }, "The most of one client's input that may wait."),
+  requirepass: option(
+    matching('PASSWORD', /^/, ''),
+    { node: null },
+    'As PICKET_PASSWORD, but visible in process lists.',
+  ),
+  loglevel: option(oneOf('debug', 'info', 'warn', 'error', 'silent'), everywhere('info'), 'The least level logged.'),
+  logFormat: option(oneOf('auto', 'json', 'text'), everywhere('auto'), '`auto` is text on a terminal, else JSON.'),
+};
+
+type Table = typeof OPTIONS;
+
+/** The parsed options of one subcommand. */
+export type Settings<Name extends Subcommand> = {
+  readonly [Key in keyof Table as Table[Key]['defaults'] extends Record<Name, unknown> ? Key : never]:
+    | ReturnType<Table[Key]['parse']>
+    | (Table[Key]['defaults'] extends Record<Name, string> ? never : undefined);
+};
+
+export interface NamedOption extends Option {
+  readonly key: string;
+  readonly name: string;
+}
+
+export function optionsOf(subcommand: Subcommand): NamedOption[] {
+  return Object.entries<Option>(OPTIONS)
+    .filter(([, { defaults }]) => subcommand in defaults)
+    .map(([key, entry]) => ({ ...entry, key, name: key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`) }));
+}

@@ -1,0 +1,57 @@
+// The catalogue of error replies. Texts that Redis also has are Redis's, since clients match on them.
+
+/** Thrown by a handler to answer with an error. It is no `Error`, because a stack trace would cost more than the command. */
+export class Refusal {
+  readonly message: string;
+
+  constructor(message: string) {
+    this.message = message;
+  }
+}
+
+const QUOTED_CHARACTERS = 128;
+const clipped = (text: string): string => text.slice(0, QUOTED_CHARACTERS);
+
+export const refusals = {
+  syntax: new Refusal('ERR syntax error'),
+  notInteger: new Refusal('ERR value is not an integer or out of range'),
+  notFloat: new Refusal('ERR value is not a valid float'),
+  overflow: new Refusal('ERR increment or decrement would overflow'),
+  wrongType: new Refusal('WRONGTYPE Operation against a key holding the wrong kind of value'),
+  noSuchKey: new Refusal('ERR no such key'),
+  noSuchDatabase: new Refusal('ERR DB index is out of range'),
+  sameObject: new Refusal('ERR source and destination objects are the same'),
+  stringTooLong: new Refusal('ERR string exceeds maximum allowed size (proto-max-bulk-len)'),
+  keyTooLong: new Refusal('ERR key is longer than 65535 bytes'),
+  replyTooLong: new Refusal('ERR reply is longer than 1 GB; ask for less at a time'),
+  arenaFull: new Refusal('OOM this database holds its limit of 32 GB of keys and small values; add shards'),
+  noAuth: new Refusal('NOAUTH Authentication required.'),
+  wrongPassword: new Refusal('WRONGPASS invalid username-password pair or user is disabled.'),
+  crossSlot: new Refusal("CROSSSLOT Keys in request don't hash to the same slot"),
+  slotNotServed: new Refusal('CLUSTERDOWN Hash slot not served'),
+  clusterDown: new Refusal('CLUSTERDOWN The cluster is down'),
+  notClustered: new Refusal('ERR This instance has cluster support disabled'),
+  noMaster: new Refusal('MASTERDOWN This node has no role yet, or its shard has no master; ask a sentinel why'),
+  loading: new Refusal('LOADING Redis is loading the dataset in memory'),
+  readOnly: new Refusal("READONLY You can't write against a read only replica."),
+  tooFewReplicas: new Refusal('NOREPLICAS Not enough good replicas to write.'),
+  tooManyClients: new Refusal('ERR max number of clients reached'),
+
+  /** For a message that only one command gives. */
+  because: (reason: string): Refusal => new Refusal(`ERR ${reason}`),
+  protocol: (reason: string): Refusal => new Refusal(`ERR Protocol error: ${reason}`),
+  arity: (command: string): Refusal => new Refusal(`ERR wrong number of arguments for '${command}' command`),
+  invalidExpiry: (command: string): Refusal => new Refusal(`ERR invalid expire time in '${command}' command`),
+  moved: (slot: number, host: string, port: number): Refusal => new Refusal(`MOVED ${slot} ${host}:${port}`),
+  logFailing: (reason: string): Refusal => new Refusal(`MISCONF Errors writing to the AOF file: ${reason}`),
+  unknownSubcommand: (container: string, name: string): Refusal =>
+    new Refusal(`ERR unknown subcommand '${clipped(name)}'. Try ${container.toUpperCase()} HELP.`),
+  unknownCommand(name: string, rest: Iterable<string>): Refusal {
+    let shown = '';
+    for (const argument of rest) {
+      if (shown.length >= QUOTED_CHARACTERS) break;
+      shown += `'${argument.slice(0, QUOTED_CHARACTERS - shown.length)}' `;
+    }
+    return new Refusal(`ERR unknown command '${clipped(name)}', with args beginning with: ${shown}`);
+  },
+} as const;

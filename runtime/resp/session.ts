@@ -1,0 +1,169 @@
+// One RESP connection: turns its bytes into batches of commands, and keeps the input that cannot run yet.
+import { ByteQueue } from '../../protocol/byte-queue.ts';
+import type { Block } from '../../protocol/bytes.ts';
+import type { Call, Command } from '../../protocol/commands/command-set.ts';
+import { Refusal, refusals } from '../../protocol/resp/errors.ts';
+import { ParseProgress, type RequestBatch } from '../../protocol/resp/request-batch.ts';
+import type { Wire, WireListener } from '../wire.ts';
+import type { Access, Service } from './service.ts';
+
+/** Replies are sent on before they grow past this, so the shared buffer stays in the processor's cache. */
+const DELIVER_BYTES = 256 * 1024;
+/**
+ * With this much unsent, a client's commands wait. Its input is still read, because many clients write a whole
+ * pipeline before they read, and would deadlock otherwise.
+ */
+const UNSENT_BYTES = 8 << 20;
+
+export abstract class Session implements WireListener {
+  readonly id: number;
+  readonly wire: Wire;
+  readonly service: Service;
+  readonly connectedAt = performance.now();
+  protocol: 2 | 3 = 2;
+  access: Access;
+  name = '';
+  libraryName = '';
+  libraryVersion = '';
+  /** No further command runs, and the connection closes once its replies are out. */
+  quitting = false;
+  readonly #input = new ByteQueue(16 * 1024);
+  readonly #progress = new ParseProgress();
+  #paused = false;
+  #inputEnded = false;
+
+  constructor(service: Service, wire: Wire) {
+    this.id = ++service.connectionCount;
+    this.service = service;
+    this.wire = wire;
+    this.access = service.initialAccess;
+  }
+
+  /**
+   * Runs commands from the start of the batch, and returns how many. Stopping short gives up the turn; stopping at
+   * none pauses the connection until `resume`.
+   */
+  protected abstract run(batch: RequestBatch): number;
+
+  /** Replies that have been made and must not be sent yet. */
+  protected get heldBytes(): number {
+    return 0;
+  }
+
+  /** RESP2 subscribers may only manage subscriptions, and get PING's reply in another form. */
+  get isSubscribed(): boolean {
+    return false;
+  }
+
+  /** The fields that this kind of connection adds to CLIENT LIST. */
+  details(): string {
+    return 'flags=N db=0';
+  }
+
+  reset(): void {
+    this.protocol = 2;
+    this.name = '';
+    this.access = this.service.initialAccess;
+  }
+
+  received(block: Block, length: number): void {
+    if (this.quitting) return;
+    const input = this.#input;
+    if (input.length === 0) {
+      const stop = this.#serve(block, 0, length);
+      if (stop < length && !this.quitting) input.append(block, stop, length);
+    } else if (input.length + length > this.service.options.maxInputBytes) {
+      input.clear();
+      this.#abandon('unprocessed input exceeds client-query-buffer-limit');
+      this.deliver();
+    } else {
+      input.append(block, 0, length);
+      if (!this.#paused) this.resume();
+    }
+    this.finishIfDone();
+  }
+
+  /** Tries the input that was kept. Never call it from inside a command. */
+  resume(): void {
+    const input = this.#input;
+    this.#paused = false;
+    if (input.length > 0 && this.wire.isOpen)
+      input.consume(this.#serve(input.block, input.start, input.end) - input.start);
+    this.finishIfDone();
+  }
+
+  ended(): void {
+    this.#inputEnded = true;
+    this.finishIfDone();
+  }
+
+  drained(): void {
+    if (this.#paused) this.resume();
+    else this.finishIfDone();
+  }
+
+  closed(): void {
+    this.service.clients.delete(this);
+  }
+
+  protected get isPaused(): boolean {
+    return this.#paused;
+  }
+
+  /** Whether `run` must stop before its next command. */
+  protected get mustYield(): boolean {
+    return this.quitting || this.service.reply.output.end >= DELIVER_BYTES;
+  }
+
+  /** Sends the replies that `run` has written. */
+  protected deliver(): void {
+    const { output } = this.service.reply;
+    if (output.end > 0) this.wire.write(output.block.bytes, 0, output.end);
+    output.clear();
+  }
+
+  protected finishIfDone(): void {
+    const noMoreCommands = this.quitting || (this.#inputEnded && !this.#paused);
+    if (noMoreCommands && this.heldBytes === 0 && this.wire.backlogBytes === 0) this.wire.finish();
+  }
+
+  protected execute<Context extends Call>(command: Command<Context>, context: Context): void {
+    const { reply } = context;
+    const replyStart = reply.output.end;
+    this.service.commandCount++;
+    try {
+      if (this.access === 'none' && command.needsAuth) throw refusals.noAuth;
+      command.handler(context);
+    } catch (thrown) {
+      if (!(thrown instanceof Refusal)) throw thrown;
+      reply.output.end = replyStart;
+      reply.error(thrown);
+    }
+  }
+
+  #abandon(reason: string): void {
+    this.service.reply.error(refusals.protocol(reason));
+    this.quitting = true;
+  }
+
+  /** Returns where the input that has not run starts. */
+  #serve(block: Block, start: number, end: number): number {
+    const { service } = this;
+    const { batch, reply } = service;
+    reply.protocol = this.protocol;
+    let at = start;
+    while (at < end && !this.quitting) {
+      if (this.mustYield) this.deliver();
+      batch.parse(block, at, end, service.limitsFor(this.access), this.#progress);
+      const congested = this.wire.backlogBytes + this.heldBytes >= UNSENT_BYTES;
+      const ran = congested || batch.count === 0 ? 0 : this.run(batch);
+      at = batch.inputOffset[ran];
+      if (ran === batch.count && batch.error !== undefined && !this.quitting) this.#abandon(batch.error);
+      if (ran > 0) continue;
+      this.#paused = batch.count > 0;
+      break;
+    }
+    this.deliver();
+    return at;
+  }
+}

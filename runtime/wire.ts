@@ -1,0 +1,112 @@
+// A TCP connection without the stream machinery on its hot path. All use of Node's private socket handle is here.
+import { writeSync } from 'node:fs';
+import { connect, Socket, type SocketConstructorOpts } from 'node:net';
+import type { Address } from '../protocol/address.ts';
+import { Block } from '../protocol/bytes.ts';
+
+const READ_BYTES = 256 * 1024;
+/** How long a closing peer gets to read what it was sent last. */
+const LINGER_MS = 2000;
+const KEEPALIVE_MS = 60_000;
+
+/** Every connection of the thread reads into this one block. */
+const readBlock = Block.allocate(READ_BYTES);
+
+export interface WireListener {
+  /** The bytes are valid only during the call. */
+  received(block: Block, length: number): void;
+  /** The peer will send no more, but may still be reading. */
+  ended(): void;
+  /** Everything written has been handed to the kernel. */
+  drained(): void;
+  closed(error: NodeJS.ErrnoException | undefined): void;
+}
+
+interface HandleOwner {
+  _handle: { readonly fd: number } | null;
+}
+
+type ReadOptions = { readonly buffer: Buffer; callback(length: number): boolean };
+
+export class Wire {
+  listener: WireListener;
+  /** Written, and not yet taken by the kernel. */
+  backlogBytes = 0;
+  readonly socket: Socket;
+  #open = true;
+  #error: NodeJS.ErrnoException | undefined;
+
+  private constructor(listener: WireListener, create: (onread: ReadOptions) => Socket) {
+    this.listener = listener;
+    const callback = (length: number): boolean => {
+      if (this.#open) this.listener.received(readBlock, length);
+      return true;
+    };
+    this.socket = create({ buffer: readBlock.bytes, callback })
+      .setNoDelay(true)
+      .setKeepAlive(true, KEEPALIVE_MS)
+      .on('end', () => this.listener.ended())
+      .on('error', (error) => {
+        this.#error = error;
+      })
+      .on('close', () => {
+        this.#open = false;
+        this.listener.closed(this.#error);
+      });
+  }
+
+  static dial({ host, port }: Address, listener: WireListener): Wire {
+    return new Wire(listener, (onread) => connect({ host, port, onread }));
+  }
+
+  /** Only a socket made with `onread` can reuse one read buffer, so an accepted socket's handle moves to a new one. */
+  static adopt(accepted: Socket, listener: WireListener): Wire {
+    const owner = accepted as unknown as HandleOwner;
+    const handle = owner._handle;
+    owner._handle = null;
+    accepted.destroy();
+    return new Wire(listener, (onread) => new Socket({ handle, onread, allowHalfOpen: true } as SocketConstructorOpts));
+  }
+
+  get isOpen(): boolean {
+    return this.#open;
+  }
+
+  /** The caller may reuse the bytes at once: whatever the kernel does not take now is copied. */
+  write(bytes: Buffer, start: number, end: number): void {
+    if (!this.#open) return;
+    const taken = this.backlogBytes === 0 && !this.socket.connecting ? this.#writeNow(bytes, start, end) : 0;
+    if (start + taken < end) this.#writeLater(Buffer.from(bytes.subarray(start + taken, end)));
+  }
+
+  /** Closes after what was written has gone. Input is drained meanwhile, since unread input would reset the peer. */
+  finish(): void {
+    if (!this.#open) return;
+    this.#open = false;
+    const timer = setTimeout(() => this.socket.destroy(), LINGER_MS).unref();
+    this.socket.end().once('close', () => clearTimeout(timer));
+  }
+
+  destroy(): void {
+    this.#open = false;
+    this.socket.destroy();
+  }
+
+  #writeNow(bytes: Buffer, start: number, end: number): number {
+    const descriptor = (this.socket as unknown as HandleOwner)._handle?.fd ?? -1;
+    try {
+      return writeSync(descriptor, bytes, start, Math.min(end - start, 1 << 30));
+    } catch {
+      // A full socket and a broken one both take the slow path, which waits for the first and reports the second.
+      return 0;
+    }
+  }
+
+  #writeLater(bytes: Buffer): void {
+    this.backlogBytes += bytes.length;
+    this.socket.write(bytes, (error) => {
+      this.backlogBytes -= bytes.length;
+      if (!error && this.backlogBytes === 0 && this.#open) this.listener.drained();
+    });
+  }
+}
