@@ -5,7 +5,7 @@ import { isIPv6 } from 'node:net';
 import { generateKeyPairFromSeed } from '@libp2p/crypto/keys';
 import { type GossipSub, gossipsub } from '@libp2p/gossipsub';
 import { type Identify, identify } from '@libp2p/identify';
-import type { Libp2p } from '@libp2p/interface';
+import type { Libp2p, Startable } from '@libp2p/interface';
 import { noise } from '@libp2p/noise';
 import { tcp } from '@libp2p/tcp';
 import { yamux } from '@libp2p/yamux';
@@ -34,6 +34,16 @@ export async function resolveAddress({ host, port }: Address): Promise<Multiaddr
   return found.map(({ address }) => multiaddr(`/${isIPv6(address) ? 'ip6' : 'ip4'}/${address}/tcp/${port}`));
 }
 
+/** Closing its listener makes libp2p set a timer that it never clears, which would keep the process for a second. */
+function addressTimer(components: { addressManager: object }): Startable {
+  const addresses: { _updatePeerStoreAddresses?: { stop(): void } } = components.addressManager;
+  return {
+    start: () => undefined,
+    stop: () => undefined,
+    afterStop: () => addresses._updatePeerStoreAddresses?.stop(),
+  };
+}
+
 export async function createHost(keySeed: Uint8Array, secret: string | undefined): Promise<Host> {
   return createLibp2p({
     privateKey: await generateKeyPairFromSeed('Ed25519', keySeed),
@@ -48,11 +58,13 @@ export async function createHost(keySeed: Uint8Array, secret: string | undefined
       inboundConnectionThreshold: MAX_CONNECTIONS,
       maxIncomingPendingConnections: MAX_CONNECTIONS,
       inboundUpgradeTimeout: HANDSHAKE_TIMEOUT_MS,
+      outboundStreamProtocolNegotiationTimeout: HANDSHAKE_TIMEOUT_MS,
     },
     services: {
       // Identifying a peer is what starts gossip with it, so that waits until the peer is admitted.
       identify: identify({ runOnConnectionOpen: false }),
       gossip: gossipsub(GOSSIP_OPTIONS),
+      addressTimer,
     },
   });
 }

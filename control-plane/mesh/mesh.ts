@@ -1,5 +1,5 @@
 // The sentinels' network: one link to each admitted peer, direct messages on it, and gossip to all.
-// Both ends of a pair dial, so whichever starts last connects at once; `#prevails` then leaves one connection.
+// Both ends of a pair dial, so whichever starts last connects at once; the lower id then chooses one connection.
 import type { Connection, Stream } from '@libp2p/interface';
 import { type Address, formatAddress, sameAddress } from '../../protocol/address.ts';
 import { newIdentifier } from '../../runtime/identifier.ts';
@@ -160,6 +160,8 @@ export class Mesh<Greeting, Message> {
       link.close('it sent no hello');
     } else if (packet.type === 'message' && link.isUp) {
       this.#listener.received(link.hello.id, packet.body as Message);
+    } else if (packet.type === 'chosen') {
+      this.#admit(link, link.hello.id);
     } else if (packet.type === 'subscribed' && !link.peerHasSubscription) {
       link.peerHasSubscription = true;
       this.#announceIfUp(link);
@@ -175,14 +177,8 @@ export class Mesh<Greeting, Message> {
       return;
     }
     link.hello = hello;
-    const rival = this.#admitted.get(hello.id);
-    if (rival === link) {
-      if (link.isUp) this.#listener.greeted(this.#peerOf(hello));
-    } else if (rival && !this.#prevails(link, rival)) {
-      link.close('there is another connection');
-    } else {
-      this.#admit(link, hello.id);
-    }
+    if (link.isUp) this.#listener.greeted(this.#peerOf(hello));
+    else if (this.#options.id < hello.id && this.#admitted.get(hello.id) !== link) this.#choose(link, hello);
   }
 
   #versionObjection({ connection }: Link, { version, address }: Hello): string | undefined {
@@ -191,19 +187,25 @@ export class Mesh<Greeting, Message> {
     return `the sentinel at ${where} speaks mesh protocol ${version} and this one speaks ${PROTOCOL_VERSION}; run matching versions of Picket`;
   }
 
-  /** Both ends must choose alike. A peer that restarted or dialled again has given up on the old connection. */
-  #prevails(link: Link, rival: Link): boolean {
-    const { direction } = link.connection;
-    if (link.hello?.incarnation !== rival.hello?.incarnation || direction === rival.connection.direction) return true;
-    return (direction === 'outbound') === this.#options.id < (link.hello?.id ?? '');
+  /**
+   * The first connection stays, unless the peer has given up on it by restarting or dialling again. Gossipsub loses
+   * track of its streams if a connection is replaced while it opens them, so it is started only on the chosen one.
+   */
+  #choose(link: Link, hello: Hello): void {
+    const rival = this.#admitted.get(hello.id);
+    if (rival?.hello?.incarnation === hello.incarnation && rival.connection.direction !== link.connection.direction) {
+      link.close('there is another connection');
+      return;
+    }
+    this.#admit(link, hello.id);
+    link.send({ type: 'chosen' });
+    // Gossipsub opens its stream to a peer once that is identified, and the peer then opens one back.
+    this.#host?.services.identify.identify(link.connection).catch((error: Error) => link.close(error.message));
   }
 
   #admit(link: Link, id: string): void {
     this.#admitted.get(id)?.close('a new connection replaced it');
     this.#admitted.set(id, link);
-    // Gossipsub opens its stream to a peer once that is identified, and the peer then opens one back.
-    if (link.connection.direction === 'inbound') return;
-    this.#host?.services.identify.identify(link.connection).catch((error: Error) => link.close(error.message));
   }
 
   #subscribed(link: Link): void {

@@ -20,6 +20,8 @@ export interface Hello {
 
 export type Packet =
   | Hello
+  /** From the lower id of a pair: this is the connection to keep. */
+  | { readonly type: 'chosen' }
   /** The sender has the receiver's gossip subscription. */
   | { readonly type: 'subscribed' }
   | { readonly type: 'ping' }

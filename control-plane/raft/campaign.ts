@@ -5,6 +5,8 @@ import type { Outbox } from './outbox.ts';
 import { majorityOf } from './records.ts';
 
 export class Campaign {
+  /** A candidate that this one outranks stands in the same term. */
+  hasLesserRival = false;
   readonly #request: VoteRequest;
   readonly #journal: Journal;
   readonly #outbox: Outbox;
@@ -17,6 +19,10 @@ export class Campaign {
     this.#outbox = outbox;
     this.#grants.add(id);
     for (const voter of journal.log.configuration.voters) this.ask(voter.id);
+  }
+
+  get term(): number {
+    return this.#request.term;
   }
 
   get isPreVote(): boolean {

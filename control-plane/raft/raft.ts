@@ -7,7 +7,7 @@ import { Journal } from './journal.ts';
 import { Leadership } from './leadership.ts';
 import type { Append, Envelope, Message, VoteReply, VoteRequest } from './messages.ts';
 import { Outbox } from './outbox.ts';
-import { type Configuration, comparePositions, type Entry, type Write } from './records.ts';
+import { type Configuration, comparePositions, type Entry, type LogPosition, type Write } from './records.ts';
 import { DEFAULT_SETTINGS, type Settings } from './settings.ts';
 
 export interface RaftOptions {
@@ -178,7 +178,10 @@ export class Raft {
     }
     // Members that lose a leader together ask together. All but one give way, or they would split the vote.
     if (this.#role instanceof Campaign) {
-      if (lead === 0 && this.id < from) return;
+      if (this.#outranks(from, last)) {
+        this.#role.ask(from);
+        return;
+      }
       if (this.#role.isPreVote) this.#standDown(nowMs);
     }
     this.#defersUntilMs = nowMs + this.#settings.electionMinMs;
@@ -193,6 +196,9 @@ export class Raft {
       if (ballot.votedFor === undefined) this.#journal.ballot = { term, votedFor: from };
       this.#standDown(nowMs);
       this.#defersUntilMs = nowMs + this.#settings.electionMinMs;
+    } else if (this.#role instanceof Campaign && this.#role.term === term && this.#outranks(from, last)) {
+      this.#role.hasLesserRival = true;
+      this.#restartElectionTimer(nowMs);
     }
     this.#outbox.send(from, { type: 'vote-reply', term: this.term, granted });
   }
@@ -242,13 +248,20 @@ export class Raft {
     this.#restartElectionTimer(nowMs);
   }
 
+  #outranks(rival: string, rivalLast: LogPosition): boolean {
+    const lead = comparePositions(this.#journal.log.last, rivalLast);
+    return lead > 0 || (lead === 0 && this.id < rival);
+  }
+
   #hasLiveLeader(nowMs: number): boolean {
     if (this.#role instanceof Following) return nowMs - this.#role.heardAtMs < this.#settings.electionMinMs;
     return this.#role instanceof Leadership;
   }
 
   #restartElectionTimer(nowMs: number): void {
-    const { electionMinMs, electionMaxMs } = this.#settings;
-    this.#deadlineMs = nowMs + electionMinMs + this.#random() * (electionMaxMs - electionMinMs);
+    const { heartbeatMs, electionMinMs, electionMaxMs } = this.#settings;
+    // Two candidates may split the vote. The better one tries again soon, while the other waits out its timeout.
+    if (this.#role instanceof Campaign && this.#role.hasLesserRival) this.#deadlineMs = nowMs + heartbeatMs;
+    else this.#deadlineMs = nowMs + electionMinMs + this.#random() * (electionMaxMs - electionMinMs);
   }
 }
