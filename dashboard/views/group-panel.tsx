@@ -1,0 +1,74 @@
+// One group: its status, what it waits for, its totals, its slots and its nodes.
+import type { ReactElement } from 'react';
+import type { GroupView } from '../../protocol/rest.ts';
+import { countOf, formatCount } from '../format.ts';
+import { Panel } from '../parts/panel.tsx';
+import { StatusMark } from '../parts/status-mark.tsx';
+import { GROUP_STATUS } from '../status.ts';
+import { NodeTable } from './node-table.tsx';
+import { SlotMap } from './slot-map.tsx';
+
+function describeDeclaration({ kind, replicas, durability, downAfterMs }: GroupView['declared']): string {
+  const copies = `${countOf(replicas, 'replica')}${kind === 'sharded' ? ' a shard' : ''}`;
+  return `${kind} · ${copies} · ${durability} durability · down after ${formatCount(downAfterMs)} ms`;
+}
+
+/** Null unless every shard's master has reported, because a part of the sum would look like lost keys. */
+function totalKeys({ shards }: GroupView): number | null {
+  const counts = shards.flatMap(({ master }) => master?.keys ?? []);
+  return counts.length > 0 && counts.length === shards.length ? counts.reduce((sum, keys) => sum + keys) : null;
+}
+
+function Figure({ label, value, outOf }: { label: string; value: number | null; outOf?: number }): ReactElement {
+  return (
+    <div>
+      <dt>{label}</dt>
+      <dd>
+        {formatCount(value)}
+        {outOf !== undefined && <small> of {formatCount(outOf)}</small>}
+      </dd>
+    </div>
+  );
+}
+
+function Figures({ group }: { group: GroupView }): ReactElement {
+  const { shards, spares, declared } = group;
+  const masters = shards.filter(({ master }) => master?.health === 'up');
+  const inSync = shards.flatMap(({ replicas }) => replicas).filter((node) => node.inSync && node.health === 'up');
+  return (
+    <dl className="figures">
+      <Figure label="Masters up" value={masters.length} outOf={declared.shards} />
+      <Figure label="Replicas in sync" value={inSync.length} outOf={declared.shards * declared.replicas} />
+      <Figure label="Keys" value={totalKeys(group)} />
+      <Figure label="Spares" value={spares.length} />
+    </dl>
+  );
+}
+
+export function GroupPanel({ group, promoted }: { group: GroupView; promoted: ReadonlySet<string> }): ReactElement {
+  const status = GROUP_STATUS[group.status];
+  const aside = (
+    <>
+      <StatusMark status={status} pill />
+      <span className="note">{describeDeclaration(group.declared)}</span>
+    </>
+  );
+  return (
+    <Panel title={group.name} className="group" aside={aside}>
+      <Figures group={group} />
+      {group.kind === 'sharded' && group.shards.length > 0 && <SlotMap shards={group.shards} />}
+      {group.shards.length + group.spares.length > 0 && <NodeTable group={group} promoted={promoted} />}
+      {/* Last, so that the rows do not jump while a failover is being watched. */}
+      {group.waitingFor.length > 0 && (
+        <div className="waiting" data-tone={status.tone}>
+          <h3>Waiting for</h3>
+          <ul>
+            {[...new Set(group.waitingFor)].map((cause) => (
+              <li key={cause}>{cause}</li>
+            ))}
+          </ul>
+        </div>
+      )}
+    </Panel>
+  );
+}
