@@ -9,7 +9,7 @@ import { NodeTable } from './node-table.tsx';
 import { SlotMap } from './slot-map.tsx';
 
 function describeDeclaration({ kind, replicas, durability, downAfterMs }: GroupView['declared']): string {
-  const copies = `${countOf(replicas, 'replica')}${kind === 'sharded' ? ' a shard' : ''}`;
+  const copies = `${countOf(replicas, 'replica')}${kind === 'sharded' ? ' per shard' : ''}`;
   return `${kind} · ${copies} · ${durability} durability · down after ${formatCount(downAfterMs)} ms`;
 }
 
