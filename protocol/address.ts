@@ -1,5 +1,8 @@
 // Network addresses as options and messages spell them.
 
+/** A sentinel listens for other sentinels this far above its RESP port. */
+export const MESH_PORT_OFFSET = 10_000;
+
 export interface Address {
   readonly host: string;
   readonly port: number;

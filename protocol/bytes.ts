@@ -52,6 +52,8 @@ export class Slice implements Span {
   }
 }
 
+export const NO_BYTES = new Slice(EMPTY_BLOCK, 0, 0);
+
 /** One character per byte, so any bytes survive the trip to a string and back. */
 export function textOf({ block, start, end }: Span): string {
   return block.bytes.toString('latin1', start, end);

@@ -38,7 +38,9 @@ export function addInt64(left: Int64, right: Int64): Int64 | undefined {
 
 /** Writes the decimal form, at most 20 bytes, and returns where it ends. */
 export function writeInt64(bytes: Buffer, at: number, value: Int64): number {
-  if (typeof value !== 'number' || value < 0 || value > 0x7fffffff) return at + bytes.write(`${value}`, at, 'latin1');
+  if (typeof value !== 'number' || value < 0 || value > 0x7fffffff) {
+    return at + bytes.write(`${BigInt(value)}`, at, 'latin1');
+  }
   let rest = value | 0;
   let end = at + 1;
   for (let bound = 10; bound <= rest; bound *= 10) end++;

@@ -49,15 +49,15 @@ export const ToSentinel = Type.Union([
     type: Type.Literal('heartbeat'),
     /** How long the node's main loop has been stuck. */
     stuckMs: Count,
+    /** The node has not heard from this sentinel lately, and needs to know that the link still works. */
+    wantsAnswer: Type.Boolean(),
     report: NodeReport,
   }),
 ]);
 export type ToSentinel = Static<typeof ToSentinel>;
 
 export type FromSentinel =
-  | { readonly type: 'group'; readonly deployment: string; readonly group: Group }
-  /** Answers a heartbeat, so that the node can tell a link that has gone dead. */
-  | { readonly type: 'heard' };
+  { readonly type: 'group'; readonly deployment: string; readonly group: Group } | { readonly type: 'heard' };
 
 /** One epoch of a log: who wrote it, and the offset where it starts. */
 export interface EpochStart {
@@ -87,6 +87,5 @@ export type ToFollower =
   | Introduction
   | { readonly type: 'resume'; readonly attempt: number }
   | { readonly type: 'full'; readonly attempt: number; readonly offset: number; readonly history: EpochStart[] }
-  | { readonly type: 'full-done' }
   /** The master has stopped serving reads, so its leases need not be waited out. */
   | { readonly type: 'release' };

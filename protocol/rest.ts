@@ -3,7 +3,7 @@ import { type Static, type TSchema, Type } from 'typebox';
 
 const nullable = <Schema extends TSchema>(schema: Schema) => Type.Union([schema, Type.Null()]);
 
-export const MAX_SHARDS = 1024;
+export const MAX_SHARDS = 256;
 export const MAX_REPLICAS = 8;
 
 export const GroupDeclaration = Type.Object(

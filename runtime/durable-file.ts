@@ -3,8 +3,8 @@ import { closeSync, existsSync, fsyncSync, openSync, readFileSync, renameSync, w
 import { dirname } from 'node:path';
 import { StartupError } from './startup-error.ts';
 
-/** Makes the directory's entries (new, renamed and deleted files) durable. */
-export function syncDirectory(path: string): void {
+/** Makes a file's content durable, or a directory's entries (its new, renamed and deleted files). */
+export function syncPath(path: string): void {
   const descriptor = openSync(path, 'r');
   try {
     fsyncSync(descriptor);
@@ -18,7 +18,7 @@ export function replaceFile(path: string, content: string | Uint8Array): void {
   const temporary = `${path}.tmp`;
   writeFileSync(temporary, content, { mode: 0o600, flush: true });
   renameSync(temporary, path);
-  syncDirectory(dirname(path));
+  syncPath(dirname(path));
 }
 
 export function requireFormat(path: string, found: unknown, known: number): void {

@@ -45,3 +45,10 @@ export function listen(address: Address, acceptor: Acceptor, failed: (error: Err
     server.listen({ ...address, backlog: BACKLOG }, () => resolve(server));
   });
 }
+
+/** The host that others are told to dial. */
+export function announcedHost({ bind, announceHost }: { bind: string; announceHost: string | undefined }): string {
+  const host = announceHost ?? bind;
+  if (/^[0.:]+$/.test(host)) throw new StartupError(`others cannot dial ${host}; give --announce-host`);
+  return host;
+}

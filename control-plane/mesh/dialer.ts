@@ -1,8 +1,8 @@
 // Keeps dialling one address for as long as no link leads there.
 import type { Connection } from '@libp2p/interface';
 import { type Address, formatAddress } from '../../protocol/address.ts';
+import type { Warnings } from '../../runtime/warnings.ts';
 import { HANDSHAKE_TIMEOUT_MS, type Host, meshAddress, resolveAddress } from './host.ts';
-import type { Warnings } from './warnings.ts';
 
 const FIRST_DELAY_MS = 20;
 /** Not shorter, because a peer that starts dials at once from its side. */

@@ -11,12 +11,11 @@ import { tcp } from '@libp2p/tcp';
 import { yamux } from '@libp2p/yamux';
 import { type Multiaddr, multiaddr } from '@multiformats/multiaddr';
 import { createLibp2p } from 'libp2p';
-import { type Address, formatAddress } from '../../protocol/address.ts';
+import { type Address, formatAddress, MESH_PORT_OFFSET } from '../../protocol/address.ts';
 import { StartupError } from '../../runtime/startup-error.ts';
 import { GOSSIP_OPTIONS } from './gossip.ts';
 import { privateNetwork } from './private-network.ts';
 
-export const MESH_PORT_OFFSET = 10_000;
 export const HANDSHAKE_TIMEOUT_MS = 2000;
 /** Yamux's smallest window. A larger one would let a single write outgrow the memory of pnet's cipher. */
 const STREAM_WINDOW_BYTES = 256 * 1024;

@@ -4,12 +4,12 @@ import type { Connection, Stream } from '@libp2p/interface';
 import { type Address, formatAddress, sameAddress } from '../../protocol/address.ts';
 import { newIdentifier } from '../../runtime/identifier.ts';
 import type { Logger } from '../../runtime/logger.ts';
+import { Warnings } from '../../runtime/warnings.ts';
 import { Dialer } from './dialer.ts';
 import { Gossip } from './gossip.ts';
 import { createHost, type Host, listen, meshAddress } from './host.ts';
 import { Link, PULSE_MS } from './link.ts';
 import { type Hello, type Packet, PROTOCOL_VERSION, STREAM_PROTOCOL } from './packets.ts';
-import { Warnings } from './warnings.ts';
 
 export interface MeshOptions {
   readonly id: string;

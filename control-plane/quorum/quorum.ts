@@ -1,9 +1,8 @@
 // The sentinels' quorum as the rest of the control plane sees it: a replicated list of commands, and gossip.
 // This shell joins Raft, its disk and the mesh, and decides nothing itself.
-import { type Address, formatAddress, sameAddress } from '../../protocol/address.ts';
+import { type Address, formatAddress, MESH_PORT_OFFSET, sameAddress } from '../../protocol/address.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import { StartupError } from '../../runtime/startup-error.ts';
-import { MESH_PORT_OFFSET } from '../mesh/host.ts';
 import { Mesh } from '../mesh/mesh.ts';
 import type { Message } from '../raft/messages.ts';
 import type { Entry } from '../raft/records.ts';

@@ -66,6 +66,12 @@ export abstract class Session implements WireListener {
     this.access = this.service.initialAccess;
   }
 
+  /** Runs nothing more, and closes once the replies so far are out. */
+  dismiss(): void {
+    this.quitting = true;
+    this.finishIfDone();
+  }
+
   received(block: Block, length: number): void {
     if (this.quitting) return;
     const input = this.#input;

@@ -1,5 +1,5 @@
 // Warnings about conditions that last, which every redial would otherwise repeat.
-import type { Logger } from '../../runtime/logger.ts';
+import type { Logger } from './logger.ts';
 
 const REPEAT_AFTER_MS = 30_000;
 const MAX_REMEMBERED = 64;

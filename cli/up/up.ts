@@ -1,0 +1,90 @@
+// `picket up`: a whole supervised cluster on this machine, each part in its own process.
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Settings } from '../../protocol/options.ts';
+import type { GroupView, Problem } from '../../protocol/rest.ts';
+import type { Credentials } from '../../runtime/credentials.ts';
+import { claimDataDirectory } from '../../runtime/data-directory.ts';
+import { listenError } from '../../runtime/listener.ts';
+import type { Logger } from '../../runtime/logger.ts';
+import { StartupError } from '../../runtime/startup-error.ts';
+import { Child } from './child.ts';
+import { GROUP, HOST, layoutOf, type Role, rememberShape, type Shape } from './layout.ts';
+import { welcomeText } from './welcome.ts';
+
+const POLL_MS = 25;
+const EXPLAIN_EVERY_MS = 10_000;
+
+/** Finds a clash before anything starts, so that it is one line and not nine processes' worth. */
+async function requireFreePorts(ports: readonly number[]): Promise<void> {
+  if (new Set(ports).size < ports.length)
+    throw new StartupError('--http-port is one of the ports that --port gives out');
+  for (const port of ports) {
+    const server = createServer().listen(port, HOST);
+    await once(server, 'listening').catch((error) => {
+      throw listenError({ host: HOST, port }, error);
+    });
+    await once(server.close(), 'close');
+  }
+}
+
+async function untilHealthy(url: string, shape: Shape, token: string | undefined, logger: Logger): Promise<GroupView> {
+  const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) };
+  let request: RequestInit = { headers, method: 'PUT', body: JSON.stringify(shape) };
+  for (let explainAt = performance.now() + EXPLAIN_EVERY_MS; ; await sleep(POLL_MS)) {
+    const answer = await fetch(`${url}/v1/groups/${GROUP}`, request)
+      .then((response) => response.json() as Promise<GroupView | Problem>)
+      .catch(() => undefined);
+    if (answer?.status === 'healthy') return answer;
+    if (answer && 'shards' in answer) request = { headers };
+    if (performance.now() < explainAt) continue;
+    explainAt += EXPLAIN_EVERY_MS;
+    const reason = answer && ('shards' in answer ? answer.waitingFor.join(' ') : answer.detail);
+    logger.warn(`not healthy yet: ${reason ?? `no answer from ${url}`}`);
+  }
+}
+
+function relay(line: string, logger: Logger, leastLevel: number): void {
+  const { level, msg, time: _time, name: _name, ...fields } = JSON.parse(line);
+  if (level >= leastLevel) logger[logger.levels.labels[level] as 'info'](fields, '%s', msg);
+}
+
+/** Resolves with the way to stop it, as soon as the processes are started. */
+export async function startUp(
+  settings: Settings<'up'>,
+  { token }: Credentials,
+  logger: Logger,
+): Promise<() => Promise<void>> {
+  const { dir } = settings;
+  claimDataDirectory(dir);
+  const layout = layoutOf(settings);
+  await requireFreePorts([...layout.sentinels, ...layout.nodes].flatMap(({ ports }) => ports));
+  rememberShape(dir, layout.shape);
+
+  let isUp = false;
+  const { info, warn, debug } = logger.levels.values;
+  const start = (role: Role): Child => {
+    const childLogger = logger.child({}, { msgPrefix: `${role.name}: ` });
+    return new Child(role, {
+      // The routine news of nine processes starting would push the welcome off the screen.
+      logged: (line) => relay(line, childLogger, settings.loglevel === 'debug' ? debug : isUp ? info : warn),
+      complained: (line) => childLogger.error('%s', line),
+      exited: (cause) => childLogger.warn(`ended with ${cause}, and will be started again`),
+    });
+  };
+  const sentinels = layout.sentinels.map(start);
+  const nodes = layout.nodes.map(start);
+  const url = `http://${HOST}:${settings.httpPort}`;
+  void untilHealthy(url, layout.shape, token, logger).then((group) => {
+    isUp = true;
+    console.log(welcomeText({ group, sentinels, nodes, url, dir }));
+  });
+
+  return async () => {
+    logger.level = 'error';
+    // Sentinels go first, or they would fail over each node as it stops.
+    for (const children of [sentinels, nodes]) await Promise.all(children.map((child) => child.stop()));
+    console.log(`Stopped. The data is in ${dir}.`);
+  };
+}

@@ -1,0 +1,13 @@
+// What a sentinel knows of nodes beyond the topology, as its decisions and views read it.
+import type { NodeReport } from '../../protocol/link.ts';
+import type { Member } from '../../protocol/topology.ts';
+
+export type Suspicion = 'dead' | 'silent' | 'busy';
+export type Health = 'up' | Suspicion;
+
+export interface Evidence {
+  /** The verdict of a majority of sentinels. */
+  healthOf(member: Member): Health;
+  /** The latest word from that very incarnation, while its link to this sentinel is open. */
+  reportOf(member: Member): NodeReport | undefined;
+}

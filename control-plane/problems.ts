@@ -1,0 +1,35 @@
+// The catalogue of reasons for refusing an operator's request, over REST or RESP.
+import type { Problem } from '../protocol/rest.ts';
+
+export class ProblemError extends Error {
+  readonly problem: Problem;
+
+  constructor(status: number, title: string, detail: string) {
+    super(detail);
+    this.problem = { title, status, detail };
+  }
+}
+
+export const problems = {
+  invalid: (detail: string) => new ProblemError(400, 'Invalid request', detail),
+  unauthorized: () => new ProblemError(401, 'Unauthorized', 'Send PICKET_TOKEN as "Authorization: Bearer <token>".'),
+  foreignPage: () =>
+    new ProblemError(
+      403,
+      'Forbidden',
+      'Without PICKET_TOKEN the API answers only under a loopback name, and only its own page.',
+    ),
+  noSuchRoute: () => new ProblemError(404, 'Not found', 'There is no such path; start from GET /v1/topology.'),
+  noSuchGroup: (name: string) => new ProblemError(404, 'No such group', `Declare it with PUT /v1/groups/${name}.`),
+  noSuchShard: (group: string) => new ProblemError(404, 'No such shard', `GET /v1/groups/${group} lists the shards.`),
+  conflict: (detail: string) => new ProblemError(409, 'Not possible now', detail),
+  tooMany: (detail: string) => new ProblemError(429, 'Too many', detail),
+  noQuorum: () =>
+    new ProblemError(503, 'No quorum', 'No leader is known; start a majority of the sentinels and try again.'),
+  undecided: () =>
+    new ProblemError(
+      503,
+      'Not confirmed',
+      'The quorum did not confirm this in time. It may still happen; read the group to see.',
+    ),
+} as const;

@@ -1,0 +1,103 @@
+// Turns an operator's request into a change of topology, or throws the reason why not. Pure.
+import { formatAddress } from '../protocol/address.ts';
+import type { GroupDeclaration } from '../protocol/rest.ts';
+import {
+  DEFAULT_BUSY_AFTER_MS,
+  DEFAULT_DOWN_AFTER_MS,
+  findGroup,
+  type Group,
+  type GroupSpec,
+  type NodeId,
+  type Shard,
+  type Topology,
+} from '../protocol/topology.ts';
+import { answersOf } from './failover/election.ts';
+import { successorsOf } from './failover/shard-planner.ts';
+import type { Evidence } from './health/evidence.ts';
+import { problems } from './problems.ts';
+import type { Change } from './topology/changes.ts';
+import { withMaster, withSwitchover } from './topology/shard-steps.ts';
+
+export const MAX_GROUPS = 1024;
+
+export type DeclaredGroup = Group & { readonly spec: GroupSpec };
+export type ShardChange = Extract<Change, { type: 'shard' }>;
+
+export function isDeclared(group: Group | undefined): group is DeclaredGroup {
+  return Boolean(group?.spec);
+}
+
+export function requireGroup(topology: Topology, name: string): DeclaredGroup {
+  const group = findGroup(topology, name);
+  if (!isDeclared(group)) throw problems.noSuchGroup(name);
+  return group;
+}
+
+export function requireShard(group: Group, id: number): Shard {
+  const shard = group.shards.find((candidate) => candidate.id === id);
+  if (!shard) throw problems.noSuchShard(group.name);
+  return shard;
+}
+
+/** A field that is left out keeps its value, so that a short declaration cannot reset a group by accident. */
+function specFrom(declaration: GroupDeclaration, old: GroupSpec | undefined): GroupSpec {
+  const replicas = declaration.replicas ?? old?.replicas ?? 1;
+  const spec: GroupSpec = {
+    kind: declaration.kind,
+    shards: declaration.shards ?? old?.shards ?? (declaration.kind === 'sharded' ? 3 : 1),
+    replicas,
+    durability: declaration.durability ?? old?.durability ?? 'sync',
+    minInSync: declaration.minInSync ?? (old?.replicas === replicas ? old.minInSync : replicas >= 2 ? 2 : 1),
+    downAfterMs: declaration.downAfterMs ?? old?.downAfterMs ?? DEFAULT_DOWN_AFTER_MS,
+    busyAfterMs: declaration.busyAfterMs ?? old?.busyAfterMs ?? DEFAULT_BUSY_AFTER_MS,
+  };
+  if (spec.kind === 'replicated' && spec.shards !== 1) throw problems.invalid('A replicated group has one shard.');
+  if (spec.minInSync > replicas + 1)
+    throw problems.invalid(`minInSync cannot exceed the ${replicas + 1} nodes of a shard.`);
+  return spec;
+}
+
+/** Undefined if the group is declared so already. */
+export function planDeclaration(topology: Topology, name: string, declaration: GroupDeclaration): Change | undefined {
+  const group = findGroup(topology, name);
+  if (!group && topology.groups.length >= MAX_GROUPS)
+    throw problems.conflict(`A quorum holds at most ${MAX_GROUPS} groups.`);
+  const old = group?.spec ?? undefined;
+  const spec = specFrom(declaration, old?.kind === declaration.kind ? old : undefined);
+  if (JSON.stringify(spec) === JSON.stringify(old)) return undefined;
+  if (group && old && group.shards.length > 0) {
+    if (spec.kind !== old.kind)
+      throw problems.conflict(`The group is ${old.kind}; declare another group for another kind.`);
+    if (spec.shards !== old.shards)
+      throw problems.conflict(`The group has ${old.shards} shards, and slots cannot be moved.`);
+    const held = Math.max(...group.shards.map(({ nodes }) => nodes.length - 1));
+    if (spec.replicas < held) throw problems.conflict(`A shard has ${held} replicas, and replicas cannot be removed.`);
+  }
+  const why = `declared as ${spec.kind}: ${spec.shards} x (1 master + ${spec.replicas} replicas)`;
+  return { type: 'declare', group: name, groupVersion: group?.version ?? 0, spec, why };
+}
+
+/** Undefined if `to` is the master already. */
+export function planSwitchover(
+  group: Group,
+  shard: Shard,
+  to: NodeId | undefined,
+  evidence: Evidence,
+): ShardChange | undefined {
+  if (shard.master === null) throw problems.conflict('The shard has no master; the group says whom it waits for.');
+  if (to === shard.master) return undefined;
+  if (shard.switchoverTo !== null) throw problems.conflict('A switchover is already under way.');
+  const target = successorsOf(group, shard, evidence).find(({ id }) => id === (to ?? id));
+  if (!target) throw problems.conflict(`${to ? 'That node is no' : 'The shard has no'} live replica that is in sync.`);
+  const why = `shard ${shard.id}: switching over to ${formatAddress(target)}`;
+  return { type: 'shard', group: group.name, shard: withSwitchover(shard, target.id), why };
+}
+
+export function planDataLoss(group: Group, shard: Shard, to: NodeId | undefined, evidence: Evidence): ShardChange {
+  if (shard.master !== null) throw problems.conflict('The shard has a master, so there is no loss to accept.');
+  const node = answersOf(group, shard, evidence).find((answer) => answer.node.id === (to ?? answer.node.id))?.node;
+  if (!node)
+    throw problems.conflict(`${to ? 'That node is no' : 'There is no'} live node of the shard; start one first.`);
+  const why = `shard ${shard.id}: ${formatAddress(node)} is made master by an operator who accepts the loss of data`;
+  return { type: 'shard', group: group.name, shard: withMaster(shard, node.id, [node]), why };
+}

@@ -1,0 +1,42 @@
+// The steps that a shard can take. Each raises its version, and each change of master its epoch. Pure.
+import type { Member, NodeId, Shard, SlotRange } from '../../protocol/topology.ts';
+import { invariant } from '../../runtime/invariant.ts';
+
+const bare = ({ id, incarnation }: Member): Member => ({ id, incarnation });
+
+function step(shard: Shard, change: Partial<Shard>): Shard {
+  const next = { ...shard, ...change, version: shard.version + 1 };
+  const { master, inSync, nodes, switchoverTo } = next;
+  const isMember = (id: NodeId | null): boolean => inSync.some((member) => member.id === id);
+  invariant(master === null || isMember(master), 'the master is in sync');
+  invariant(inSync.length > 0 && inSync.every(({ id }) => nodes.includes(id)), 'the in-sync set is of the shard');
+  return { ...next, inSync: inSync.map(bare), switchoverTo: isMember(switchoverTo) ? switchoverTo : null };
+}
+
+/** Only the master starts in sync; the others join as any replica does. */
+export function newShard(id: number, slots: SlotRange[], [master, ...replicas]: readonly Member[]): Shard {
+  const nodes = [master, ...replicas].map((node) => node.id);
+  const roles = { master: master.id, lastMaster: master.id, inSync: [bare(master)], switchoverTo: null };
+  return { id, version: 1, epoch: 1, slots, nodes, ...roles };
+}
+
+/** From this commit on the old master cannot shrink the set, so every member keeps all that it acknowledges. */
+export function sealed(shard: Shard): Shard {
+  return step(shard, { epoch: shard.epoch + 1, master: null, switchoverTo: null });
+}
+
+export function withMaster(shard: Shard, master: NodeId, inSync: readonly Member[]): Shard {
+  return step(shard, { epoch: shard.epoch + 1, master, lastMaster: master, inSync, switchoverTo: null });
+}
+
+export function withInSync(shard: Shard, inSync: readonly Member[]): Shard {
+  return step(shard, { inSync });
+}
+
+export function withSwitchover(shard: Shard, switchoverTo: NodeId | null): Shard {
+  return step(shard, { switchoverTo });
+}
+
+export function withNodes(shard: Shard, nodes: readonly NodeId[]): Shard {
+  return step(shard, { nodes });
+}

@@ -1,0 +1,88 @@
+// The commands about the node itself.
+import { sliceOfText } from '../../protocol/bytes.ts';
+import type { SERVER_COMMANDS } from '../../protocol/commands/table.ts';
+import { matchesGlob } from '../../protocol/glob.ts';
+import { optionsOf } from '../../protocol/options.ts';
+import { refusals } from '../../protocol/resp/errors.ts';
+import { answerInfo } from '../../runtime/resp/info.ts';
+import { DATABASE_COUNT } from '../engine/keyspace.ts';
+import type { NodeCall, NodeHandlers } from './call.ts';
+import { infoSections, masterOf, replicasOf } from './info.ts';
+import { databaseAt, refuseIfSharded } from './keys.ts';
+
+function save({ node }: NodeCall, start: 'saveNow' | 'saveInBackground'): void {
+  const { saver } = node.storage;
+  if (saver.isSaving) throw refusals.because('Background save already in progress');
+  try {
+    saver[start]();
+  } catch (error) {
+    throw refusals.because(`the snapshot failed: ${(error as Error).message}`);
+  }
+}
+
+function configGet({ args, reply, node }: NodeCall): void {
+  const settings: Readonly<Record<string, unknown>> = node.settings;
+  const shown = optionsOf('node').filter(({ key }) => key !== 'requirepass');
+  const all = [
+    ...shown.map(({ key, name, format }) => [name, settings[key] === undefined ? '' : format(settings[key])]),
+    ['databases', `${node.keyspace.slotted ? 1 : DATABASE_COUNT}`],
+  ];
+  const patterns = Array.from(args.texts(2), (pattern) => sliceOfText(pattern.toLowerCase()));
+  const chosen = all.filter(([name]) => patterns.some((pattern) => matchesGlob(pattern, sliceOfText(name))));
+  reply.value(Object.fromEntries(chosen.map(([name, value]) => [name, Buffer.from(value).toString('latin1')])));
+}
+
+function replicaof({ node }: NodeCall): never {
+  throw refusals.because(
+    node.supervision
+      ? 'REPLICAOF is refused, because sentinels assign the roles here; ask them for a switchover'
+      : 'REPLICAOF is not supported; start nodes with --group and --sentinels to replicate them',
+  );
+}
+
+export const serverHandlers: NodeHandlers<typeof SERVER_COMMANDS> = {
+  select(call) {
+    if (call.args.integer(1) !== 0) refuseIfSharded(call, 'SELECT');
+    call.session.db = databaseAt(call, 1);
+    call.reply.ok();
+  },
+
+  info: (call) => answerInfo(call, infoSections(call)),
+
+  role({ reply, node }) {
+    const offset = node.log.endOffset;
+    const { host, port, linked } = masterOf(node);
+    const replicas = replicasOf(node).map((replica) => [replica.host, `${replica.port}`, `${replica.offset}`]);
+    reply.value(
+      node.isMaster ? ['master', offset, replicas] : ['slave', host, port, linked ? 'connected' : 'connect', offset],
+    );
+  },
+
+  time({ reply }) {
+    const now = Date.now();
+    reply.value([`${Math.floor(now / 1000)}`, `${(now % 1000) * 1000}`]);
+  },
+
+  'config|get': configGet,
+
+  save(call) {
+    save(call, 'saveNow');
+    call.reply.ok();
+  },
+
+  bgsave(call) {
+    const { args, reply } = call;
+    if (args.count > 2 || (args.count === 2 && !args.is(1, 'schedule'))) throw refusals.syntax;
+    save(call, 'saveInBackground');
+    reply.status('Background saving started');
+  },
+
+  bgrewriteaof(call) {
+    save(call, 'saveInBackground');
+    call.reply.status('Background append only file rewriting started');
+  },
+
+  lastsave: ({ reply, node }) => reply.integer(Math.floor(node.storage.saver.savedAt / 1000)),
+  replicaof,
+  slaveof: replicaof,
+};

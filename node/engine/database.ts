@@ -1,0 +1,178 @@
+// One database as commands see it: expired keys are gone, types are checked, and every change is logged.
+import type { Slice, Span } from '../../protocol/bytes.ts';
+import { refusals } from '../../protocol/resp/errors.ts';
+import { NO_REF, type Ref } from './arena.ts';
+import type { Journal } from './journal.ts';
+import type { Key } from './key.ts';
+import type { Keyspace } from './keyspace.ts';
+import { NO_DEADLINE, STRING, TYPE_NAMES } from './record.ts';
+import type { Cursor } from './records.ts';
+import type { Store } from './store.ts';
+
+export class Database {
+  readonly index: number;
+  readonly #keyspace: Keyspace;
+  readonly #journal: Journal;
+
+  constructor(keyspace: Keyspace, index: number) {
+    this.index = index;
+    this.#keyspace = keyspace;
+    this.#journal = keyspace.journal;
+  }
+
+  get store(): Store {
+    return this.#keyspace.stores[this.index];
+  }
+
+  get size(): number {
+    return this.store.records.count;
+  }
+
+  get now(): number {
+    return this.#keyspace.now;
+  }
+
+  has(key: Key): boolean {
+    return this.#find(key) !== NO_REF;
+  }
+
+  typeOf(key: Key): string | undefined {
+    const ref = this.#find(key);
+    return ref === NO_REF ? undefined : TYPE_NAMES[this.store.typeOf(ref)];
+  }
+
+  /** Undefined if the key is missing. */
+  deadlineOf(key: Key): number | undefined {
+    const ref = this.#find(key);
+    return ref === NO_REF ? undefined : this.store.records.deadlineOf(ref);
+  }
+
+  /** Valid until the key changes. */
+  string(key: Key): Slice | undefined {
+    const ref = this.#find(key);
+    if (ref === NO_REF) return undefined;
+    const { store } = this;
+    if (store.typeOf(ref) !== STRING) throw refusals.wrongType;
+    return store.stringOf(ref);
+  }
+
+  /** As `string`, for a value that the client asked for, which counts as a hit or a miss. */
+  readString(key: Key): Slice | undefined {
+    const value = this.string(key);
+    if (value === undefined) this.#keyspace.missCount++;
+    else this.#keyspace.hitCount++;
+    return value;
+  }
+
+  setString(key: Key, value: Span, deadline: number): void {
+    this.store.putString(key, value, deadline);
+    if (!this.#noteChange()) return;
+    this.#journal.effects.putString(this.index, key, value, deadline);
+    this.#journal.stamp(key.hash);
+  }
+
+  /** Keeps the key's deadline, if it has one. */
+  updateString(key: Key, value: Span): void {
+    this.setString(key, value, this.deadlineOf(key) ?? NO_DEADLINE);
+  }
+
+  /** Look the key up with `string` first, which checks its type and its deadline. */
+  writeRange(key: Key, offset: number, bytes: Span): void {
+    this.store.writeRange(key, offset, bytes);
+    if (!this.#noteChange()) return;
+    this.#journal.effects.writeRange(this.index, key, offset, bytes);
+    this.#journal.stamp(key.hash);
+  }
+
+  /** The key must exist. A deadline that has come deletes it. */
+  expireAt(key: Key, deadline: number): void {
+    if (deadline <= this.now) this.#remove(key);
+    else this.#setDeadline(key, deadline);
+  }
+
+  persist(key: Key): boolean {
+    const expires = (this.deadlineOf(key) ?? NO_DEADLINE) !== NO_DEADLINE;
+    if (expires) this.#setDeadline(key, NO_DEADLINE);
+    return expires;
+  }
+
+  delete(key: Key): boolean {
+    const exists = this.has(key);
+    if (exists) this.#remove(key);
+    return exists;
+  }
+
+  /** Deletes a key whose deadline has passed. */
+  reclaim(key: Key): void {
+    this.#keyspace.expiredCount++;
+    this.#remove(key);
+  }
+
+  /** Copies or moves a key, which must exist, onto a different one. */
+  transfer(key: Key, target: Database, targetKey: Key, keepSource: boolean): void {
+    this.store.transfer(key, target.store, targetKey, keepSource);
+    if (!this.#noteChange()) return;
+    this.#journal.effects.transfer(this.index, key, target.index, targetKey, keepSource);
+    this.#journal.stamp(key.hash);
+    this.#journal.stamp(targetKey.hash);
+  }
+
+  flush(): void {
+    if (this.size === 0) return;
+    this.#keyspace.emptyStore(this.index);
+    if (!this.#noteChange()) return;
+    this.#journal.effects.flush(this.index);
+    this.#journal.stampAll();
+  }
+
+  swapWith(other: Database): void {
+    this.#keyspace.swapStores(this.index, other.index);
+    if (!this.#noteChange()) return;
+    this.#journal.effects.swap(this.index, other.index);
+    this.#journal.stampAll();
+  }
+
+  /** Visits the live ones among about `wanted` keys. The names are valid until the next change. */
+  scan(cursor: Cursor, wanted: number, visit: (name: Slice, type: string) => void): Cursor {
+    const { store } = this;
+    const refs: Ref[] = [];
+    const next = store.records.collect(cursor, wanted, refs);
+    for (const ref of refs) if (!this.#isExpired(ref)) visit(store.records.nameOf(ref), TYPE_NAMES[store.typeOf(ref)]);
+    return next;
+  }
+
+  #find(key: Key): Ref {
+    if (this.#journal.enabled) this.#journal.observe(key.hash);
+    const ref = this.store.records.find(key);
+    if (ref === NO_REF || !this.#isExpired(ref)) return ref;
+    if (this.#keyspace.deletesExpired) this.reclaim(key);
+    return NO_REF;
+  }
+
+  #isExpired(ref: Ref): boolean {
+    const deadline = this.store.records.deadlineOf(ref);
+    return deadline !== NO_DEADLINE && deadline < this.now;
+  }
+
+  #setDeadline(key: Key, deadline: number): void {
+    this.store.setDeadline(key, deadline);
+    if (!this.#noteChange()) return;
+    this.#journal.effects.setDeadline(this.index, key, deadline);
+    this.#journal.stamp(key.hash);
+  }
+
+  /** Logs first, because the key's bytes may lie in the record that goes. */
+  #remove(key: Key): void {
+    if (this.#noteChange()) {
+      this.#journal.effects.remove(this.index, key);
+      this.#journal.stamp(key.hash);
+    }
+    this.store.remove(key);
+  }
+
+  /** Counts a change, and tells whether to log it. */
+  #noteChange(): boolean {
+    this.#journal.changeCount++;
+    return this.#journal.enabled;
+  }
+}

@@ -1,0 +1,52 @@
+// Touches the memory that a batch of lookups will need. One lookup misses the cache twice, each miss waiting on the
+// last; in tight loops over many keys the processor overlaps them.
+import { NO_REF, offsetOf, type Ref } from './arena.ts';
+import type { KeyTable } from './key-table.ts';
+import type { Records } from './records.ts';
+
+const MAX_KEYS = 128;
+/** A typical record's last bytes, which are often on the next cache line. */
+const RECORD_TAIL = 48;
+
+const tables: KeyTable[] = [];
+const hashes = new Int32Array(MAX_KEYS);
+const homes = new Int32Array(MAX_KEYS);
+const refs = new Int32Array(MAX_KEYS);
+/** Loads that feed nothing would be optimized away. */
+const sink = new Int32Array(1);
+let count = 0;
+
+export function expectLookup(records: Records, slot: number, hash: number): void {
+  if (count === MAX_KEYS) return;
+  const table = records.tableOf(slot, hash);
+  tables[count] = table;
+  hashes[count] = hash;
+  homes[count++] = table.homeOf(hash);
+}
+
+/** The lookups that were expected must all be in these records. */
+export function touchExpected(records: Records): void {
+  if (count > 1) {
+    let sum = 0;
+    for (let index = 0; index < count; index++) sum ^= tables[index].cells[homes[index]];
+    for (let index = 0; index < count; index++) {
+      const table = tables[index];
+      refs[index] = table.refAt(table.probe(hashes[index], homes[index]));
+    }
+    sink[0] = sum;
+    touchRecords(records, refs, count);
+  }
+  count = 0;
+}
+
+export function touchRecords({ arena }: Records, found: ArrayLike<Ref>, length: number): void {
+  let sum = 0;
+  for (let index = 0; index < length; index++) {
+    const ref = found[index];
+    if (ref === NO_REF) continue;
+    const { bytes } = arena.blockOf(ref);
+    const at = offsetOf(ref);
+    sum ^= bytes[at] ^ bytes[Math.min(at + RECORD_TAIL, bytes.length - 1)];
+  }
+  sink[0] ^= sum;
+}

@@ -1,0 +1,171 @@
+// The records of one database and their index. It knows nothing of value types, time, or the log.
+import { copyBytes, Slice } from '../../protocol/bytes.ts';
+import { SLOT_COUNT } from '../../protocol/slot.ts';
+import { Arena, NO_REF, offsetOf, type Ref, sizeClassOf } from './arena.ts';
+import { Key } from './key.ts';
+import { KeyIndex } from './key-index.ts';
+import { HASH_SPACE, KeyTable, MIN_BITS } from './key-table.ts';
+import * as record from './record.ts';
+
+/** A point in the order that walks follow: by slot, then by unsigned hash. A walk starts and ends at 0. */
+export type Cursor = number;
+
+export function cursorOf(key: Key): Cursor {
+  return key.slot * HASH_SPACE + (key.hash >>> 0);
+}
+
+const NO_TABLE = new KeyTable(0, MIN_BITS);
+
+export class Records {
+  readonly slotted: boolean;
+  readonly arena = new Arena();
+  count = 0;
+  expiringCount = 0;
+  readonly #indexes: (KeyIndex | undefined)[];
+
+  constructor(slotted: boolean) {
+    this.slotted = slotted;
+    this.#indexes = new Array(slotted ? SLOT_COUNT : 1).fill(undefined);
+  }
+
+  /** For reading only: a slot that never had a key gives a shared empty table. */
+  tableOf(slot: number, hash: number): KeyTable {
+    const index = this.#indexes[slot];
+    return index === undefined ? NO_TABLE : index.tableOf(hash);
+  }
+
+  find(key: Key): Ref {
+    const table = this.tableOf(key.slot, key.hash);
+    return table.refAt(table.locate(key, this.arena));
+  }
+
+  viewOf(ref: Ref): DataView {
+    return this.arena.blockOf(ref).view;
+  }
+
+  nameOf(ref: Ref): Slice {
+    const block = this.arena.blockOf(ref);
+    return new Slice(block, offsetOf(ref) + record.HEADER_BYTES, record.valueStartOf(block.view, offsetOf(ref)));
+  }
+
+  keyOf(ref: Ref): Key {
+    const { block, start, end } = this.nameOf(ref);
+    return Key.at(block, start, end, this.slotted);
+  }
+
+  /** The value as it lies in the record. */
+  packedValueOf(ref: Ref): Slice {
+    const block = this.arena.blockOf(ref);
+    const start = record.valueStartOf(block.view, offsetOf(ref));
+    return new Slice(block, start, start + record.valueLengthOf(block.view, offsetOf(ref)));
+  }
+
+  deadlineOf(ref: Ref): number {
+    return record.deadlineOf(this.viewOf(ref), offsetOf(ref));
+  }
+
+  /**
+   * Gives the key a record of this shape, in place if its cell has the right size. The first `keptLength` bytes of the
+   * old value stay, and the caller writes the rest.
+   */
+  reshape(key: Key, type: number, flags: number, valueLength: number, keptLength: number, deadline: number): Ref {
+    const { arena } = this;
+    const table = this.#indexOf(key.slot).tableWithRoom(key.hash);
+    const cell = table.locate(key, arena);
+    const old = table.refAt(cell);
+    const keyLength = key.end - key.start;
+    const expires = deadline !== record.NO_DEADLINE;
+    const size = record.recordBytes(keyLength, valueLength, expires);
+    let ref = old;
+    if (old === NO_REF) {
+      ref = arena.allocate(size);
+      copyBytes(key.block, key.start, key.end, arena.blockOf(ref), offsetOf(ref) + record.HEADER_BYTES);
+      this.count++;
+    } else {
+      const block = arena.blockOf(old);
+      const at = offsetOf(old);
+      if (sizeClassOf(size) !== sizeClassOf(record.sizeOf(block.view, at))) ref = arena.allocate(size);
+      if (record.hasDeadline(block.view, at)) this.expiringCount--;
+      if (ref !== old) {
+        copyBytes(block, at, at + record.HEADER_BYTES + keyLength + keptLength, arena.blockOf(ref), offsetOf(ref));
+        arena.free(old);
+      }
+    }
+    if (ref !== old) table.fill(cell, key.hash, ref);
+    record.writeShape(this.viewOf(ref), offsetOf(ref), type, flags, keyLength, valueLength, deadline);
+    if (expires) {
+      this.expiringCount++;
+      table.earliestDeadline = Math.min(table.earliestDeadline, deadline);
+    }
+    return ref;
+  }
+
+  remove(key: Key): void {
+    const table = this.tableOf(key.slot, key.hash);
+    const cell = table.locate(key, this.arena);
+    const ref = table.refAt(cell);
+    if (ref === NO_REF) return;
+    if (record.hasDeadline(this.viewOf(ref), offsetOf(ref))) this.expiringCount--;
+    this.count--;
+    this.arena.free(ref);
+    table.vacate(cell);
+    if (table.isSparse) table.resize(table.bits - 1);
+  }
+
+  /** Adds about `wanted` records from the cursor on. A key that exists throughout a walk is met exactly once. */
+  collect(cursor: Cursor, wanted: number, refs: Ref[]): Cursor {
+    const enough = refs.length + wanted;
+    return this.#walk(cursor, (table, from) => {
+      if (refs.length >= enough) return undefined;
+      return table.count === 0 ? table.endAfter(from) : table.collect(from, 2 * (enough - refs.length), refs);
+    });
+  }
+
+  /**
+   * Adds the expired records of the next tables that may have some, until about `wanted` records have been looked at.
+   * The caller must remove every one of them.
+   */
+  collectExpired(cursor: Cursor, now: number, wanted: number, refs: Ref[]): { next: Cursor; examined: number } {
+    let examined = 0;
+    const next = this.#walk(cursor, (table, from) => {
+      if (examined >= wanted) return undefined;
+      if (table.earliestDeadline < now) {
+        examined += table.count;
+        this.#sweep(table, now, refs);
+      }
+      return table.endAfter(from);
+    });
+    return { next, examined };
+  }
+
+  #sweep(table: KeyTable, now: number, expired: Ref[]): void {
+    let earliest = Number.POSITIVE_INFINITY;
+    for (let cell = 0; cell < table.cells.length; cell += 2) {
+      const ref = table.refAt(cell);
+      const deadline = ref === NO_REF ? record.NO_DEADLINE : this.deadlineOf(ref);
+      if (deadline === record.NO_DEADLINE) continue;
+      if (deadline < now) expired.push(ref);
+      else earliest = Math.min(earliest, deadline);
+    }
+    table.earliestDeadline = earliest;
+  }
+
+  /** `visit` returns the hash it got to, or undefined to stop there. */
+  #walk(cursor: Cursor, visit: (table: KeyTable, from: number) => number | undefined): Cursor {
+    let from = cursor % HASH_SPACE;
+    for (let slot = Math.floor(cursor / HASH_SPACE); slot < this.#indexes.length; slot++, from = 0) {
+      const index = this.#indexes[slot];
+      while (index !== undefined && from < HASH_SPACE) {
+        const reached = visit(index.tableOf(from | 0), from);
+        if (reached === undefined) return slot * HASH_SPACE + from;
+        from = reached;
+      }
+    }
+    return 0;
+  }
+
+  #indexOf(slot: number): KeyIndex {
+    this.#indexes[slot] ??= new KeyIndex();
+    return this.#indexes[slot];
+  }
+}

@@ -1,0 +1,94 @@
+// Applies frames of effects, from disk or from the master.
+import { Slice, type Span, textOf } from '../../protocol/bytes.ts';
+import { FRAME_HEADER_BYTES } from '../../protocol/frame.ts';
+import { slotOf } from '../../protocol/slot.ts';
+import { invariant } from '../../runtime/invariant.ts';
+import { EFFECT_HEADER_BYTES, Effect, NUMBER_BYTES } from './effects.ts';
+import { hashOf, Key } from './key.ts';
+import type { Keyspace } from './keyspace.ts';
+import { expectLookup, touchExpected } from './lookahead.ts';
+import { NO_DEADLINE } from './record.ts';
+import type { Store } from './store.ts';
+
+const BATCH_EFFECTS = 64;
+const hashes = new Int32Array(BATCH_EFFECTS);
+const slots = new Int32Array(BATCH_EFFECTS);
+
+export interface ReplayTarget {
+  readonly keyspace: Keyspace;
+  /** Where keys go: the live stores for a log, and those that were live when it began for a snapshot. */
+  readonly stores: readonly Store[];
+  beginEpoch(epoch: number, writer: string): void;
+  endSnapshot(): void;
+}
+
+const keyEndOf = (view: DataView, at: number): number => at + EFFECT_HEADER_BYTES + view.getUint16(at + 2, true);
+const endOf = (view: DataView, at: number): number => keyEndOf(view, at) + view.getInt32(at + 4, true);
+
+export function replayFrame({ block, start, end }: Span, target: ReplayTarget): void {
+  const { view, bytes } = block;
+  const { keyspace } = target;
+  let at = start + FRAME_HEADER_BYTES;
+  while (at < end) {
+    const { records } = target.stores[bytes[at + 1]];
+    let count = 0;
+    for (let next = at; next < end && count < BATCH_EFFECTS; next = endOf(view, next), count++) {
+      const keyStart = next + EFFECT_HEADER_BYTES;
+      hashes[count] = hashOf(block, keyStart, keyEndOf(view, next));
+      slots[count] = keyspace.slotted ? slotOf(bytes, keyStart, keyEndOf(view, next)) : 0;
+      expectLookup(records, slots[count], hashes[count]);
+    }
+    touchExpected(records);
+    for (let index = 0; index < count; index++, at = endOf(view, at)) {
+      const key = new Key(block, at + EFFECT_HEADER_BYTES, keyEndOf(view, at), hashes[index], slots[index]);
+      const payload = new Slice(block, key.end, endOf(view, at));
+      if (bytes[at] === Effect.putString) target.stores[bytes[at + 1]].putString(key, payload, NO_DEADLINE);
+      else applyOther(bytes[at], bytes[at + 1], key, payload, target);
+    }
+    keyspace.journal.changeCount += count;
+  }
+}
+
+function applyOther(kind: number, database: number, key: Key, payload: Slice, target: ReplayTarget): void {
+  const { keyspace, stores } = target;
+  const store = stores[database];
+  const number = payload.length < NUMBER_BYTES ? 0 : payload.block.view.getFloat64(payload.start, true);
+  const rest = payload.part(NUMBER_BYTES, payload.length);
+  switch (kind) {
+    case Effect.putExpiringString:
+      store.putString(key, rest, number);
+      break;
+    case Effect.remove:
+      store.remove(key);
+      break;
+    case Effect.setDeadline:
+      store.setDeadline(key, number);
+      break;
+    case Effect.writeRange:
+      store.writeRange(key, number | 0, rest);
+      break;
+    case Effect.copy:
+    case Effect.move:
+      store.transfer(
+        key,
+        stores[number],
+        Key.at(rest.block, rest.start, rest.end, keyspace.slotted),
+        kind === Effect.copy,
+      );
+      break;
+    case Effect.flush:
+      keyspace.emptyStore(database);
+      break;
+    case Effect.swap:
+      keyspace.swapStores(database, number);
+      break;
+    case Effect.beginEpoch:
+      target.beginEpoch(number, textOf(rest));
+      break;
+    case Effect.endSnapshot:
+      target.endSnapshot();
+      break;
+    default:
+      invariant(false, `effect ${kind} is one that this format has`);
+  }
+}

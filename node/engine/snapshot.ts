@@ -1,0 +1,117 @@
+// The keyspace as it was at one moment, produced without a fork or a pause: a walk saves keys in short slices, and a
+// key that is about to change before the walk reaches it is saved first. It serves files and full syncs alike.
+import type { Slice } from '../../protocol/bytes.ts';
+import { offsetOf, type Ref } from './arena.ts';
+import { EffectWriter } from './effects.ts';
+import type { Keyspace } from './keyspace.ts';
+import { touchRecords } from './lookahead.ts';
+import { flagsOf, setFlags } from './record.ts';
+import type { Cursor } from './records.ts';
+import type { Store, Walk } from './store.ts';
+
+const FRAME_BYTES = 128 * 1024;
+const STEP_KEYS = 64;
+const SLICE_MS = 2;
+const CONGESTED_WAIT_MS = 1;
+
+export interface SnapshotSink {
+  /** May be called in the middle of a command, so it must not throw or touch the keyspace. */
+  write(frame: Slice): void;
+  /** While true the walk waits. Keys that are about to change still come. */
+  isCongested(): boolean;
+  finished(): void;
+}
+
+interface StoreWalk extends Walk {
+  readonly store: Store;
+  cursor: Cursor;
+}
+
+export class Snapshot {
+  readonly #keyspace: Keyspace;
+  readonly #mark: number;
+  readonly #effects = new EffectWriter();
+  readonly #walks: StoreWalk[];
+  #sink: SnapshotSink | undefined;
+  #done = false;
+
+  /** Undefined if too many are in progress. The moment is now; frames come from the next turn on. */
+  static start(keyspace: Keyspace, sink: SnapshotSink): Snapshot | undefined {
+    const mark = keyspace.freeMarks.pop();
+    return mark === undefined ? undefined : new Snapshot(keyspace, mark, sink);
+  }
+
+  private constructor(keyspace: Keyspace, mark: number, sink: SnapshotSink) {
+    this.#keyspace = keyspace;
+    this.#mark = mark;
+    this.#sink = sink;
+    this.#walks = keyspace.stores.flatMap((store, database) => {
+      if (store.records.count === 0) return [];
+      const walk = { store, mark, cursor: 0, save: (ref: Ref) => this.#save(store, database, ref) };
+      store.walks.push(walk);
+      return [walk];
+    });
+    setImmediate(() => this.#runSlice());
+  }
+
+  /** Hands over what has been saved so far, so that it precedes whatever the caller sends next. */
+  flush(): void {
+    this.#effects.takeFrame((frame) => this.#sink?.write(frame));
+  }
+
+  /** The sink hears no more. The walk still runs to its end, since it must clear its marks. */
+  abandon(): void {
+    this.#sink = undefined;
+  }
+
+  /** Does all that is left, at once. */
+  complete(): void {
+    while (!this.#done) this.step();
+  }
+
+  /** Saves a few keys, or ends the snapshot if none is left. */
+  step(): void {
+    const [walk] = this.#walks;
+    if (walk) {
+      this.#advance(walk);
+    } else if (!this.#done) {
+      this.#done = true;
+      this.#keyspace.freeMarks.push(this.#mark);
+      this.#effects.endSnapshot();
+      this.flush();
+      this.#sink?.finished();
+    }
+  }
+
+  #runSlice(): void {
+    const endsAt = performance.now() + SLICE_MS;
+    while (!this.#done && !this.#sink?.isCongested() && performance.now() < endsAt) this.step();
+    if (this.#done) return;
+    if (this.#sink?.isCongested()) setTimeout(() => this.#runSlice(), CONGESTED_WAIT_MS);
+    else setImmediate(() => this.#runSlice());
+  }
+
+  #advance(walk: StoreWalk): void {
+    const { records, walks } = walk.store;
+    const refs: Ref[] = [];
+    // Fewer keys to a step where values are large, so that a step stays short.
+    const wanted = Math.ceil((FRAME_BYTES * records.count) / (walk.store.usedBytes + 1));
+    walk.cursor = records.collect(walk.cursor, Math.max(1, Math.min(wanted, STEP_KEYS)), refs);
+    touchRecords(records, refs, refs.length);
+    for (const ref of refs) {
+      const view = records.viewOf(ref);
+      const flags = flagsOf(view, offsetOf(ref));
+      if (flags & this.#mark) setFlags(view, offsetOf(ref), flags & ~this.#mark);
+      else walk.save(ref);
+    }
+    if (walk.cursor !== 0) return;
+    walks.splice(walks.indexOf(walk), 1);
+    this.#walks.shift();
+  }
+
+  #save(store: Store, database: number, ref: Ref): void {
+    if (!this.#sink) return;
+    this.#effects.putString(database, store.records.nameOf(ref), store.stringOf(ref), store.records.deadlineOf(ref));
+    if (this.#effects.pendingBytes >= FRAME_BYTES) this.flush();
+  }
+}

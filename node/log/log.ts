@@ -1,0 +1,115 @@
+// The one log. Frames come from this node's commands or from its master, and the same bytes go to the file, the backlog
+// and the replicas. An offset counts the bytes of the frames.
+import { bufferOf, Slice, type Span } from '../../protocol/bytes.ts';
+import { FRAME_HEADER_BYTES, frameSize, isIntact } from '../../protocol/frame.ts';
+import type { Position } from '../../protocol/topology.ts';
+import type { Keyspace } from '../engine/keyspace.ts';
+import { type ReplayTarget, replayFrame } from '../engine/replay.ts';
+import type { Backlog } from './backlog.ts';
+import { type History, isPrefix, positionAt, withEpoch } from './history.ts';
+
+export interface FrameSink {
+  /** One or more whole frames, valid only during the call. */
+  append(frames: Span): void;
+}
+
+/** Undefined unless the bytes are whole frames with good checksums. */
+export function splitFrames({ block, start, end }: Span): Slice[] | undefined {
+  const frames: Slice[] = [];
+  for (let at = start; at < end; ) {
+    const size = at + FRAME_HEADER_BYTES <= end ? frameSize(block.bytes, at) : undefined;
+    if (size === undefined || at + size > end) return undefined;
+    const frame = new Slice(block, at, at + size);
+    if (!isIntact(bufferOf(frame))) return undefined;
+    frames.push(frame);
+    at += size;
+  }
+  return frames;
+}
+
+export class Log {
+  readonly keyspace: Keyspace;
+  /** Absent on a standalone node, which has no replicas. */
+  readonly backlog: Backlog | undefined;
+  history: History = [];
+  file: FrameSink | undefined;
+  replicas: FrameSink | undefined;
+  readonly #live: ReplayTarget;
+
+  constructor(keyspace: Keyspace, backlog: Backlog | undefined) {
+    this.keyspace = keyspace;
+    this.backlog = backlog;
+    this.#live = {
+      keyspace,
+      stores: keyspace.stores,
+      beginEpoch: (epoch, writer) => this.#noteEpoch(epoch, writer),
+      endSnapshot: () => {},
+    };
+  }
+
+  get sealedOffset(): number {
+    return this.keyspace.journal.sealedOffset;
+  }
+
+  /** With the effects that are not in a frame yet. */
+  get endOffset(): number {
+    return this.keyspace.journal.endOffset;
+  }
+
+  get position(): Position | null {
+    return positionAt(this.history, this.endOffset);
+  }
+
+  canResume(position: Position | null): boolean {
+    if (position === null || !this.backlog?.reaches(position.offset)) return false;
+    return isPrefix(position, this.history, this.sealedOffset);
+  }
+
+  /** Makes a frame of the pending effects and passes it on. Replicas come first, so that they write while we do. */
+  seal(): void {
+    this.keyspace.journal.effects.takeFrame(this.#passOn);
+  }
+
+  /** Every key is stamped, so nothing that this node inherited is shown before its replicas hold it too. */
+  beginEpoch(epoch: number, writer: string): void {
+    const { journal } = this.keyspace;
+    this.seal();
+    this.#noteEpoch(epoch, writer);
+    journal.effects.beginEpoch(epoch, writer);
+    journal.stampAll();
+    this.seal();
+  }
+
+  /** Takes in a frame that is already on disk, or on its way there. */
+  apply(frame: Span): void {
+    replayFrame(frame, this.#live);
+    this.#advance(frame);
+  }
+
+  /** Empties the keyspace, and returns the way to refill it from a snapshot that was taken at this point. */
+  restartAt(offset: number, history: History, endSnapshot: () => void = () => {}): (frame: Span) => void {
+    const { keyspace } = this;
+    keyspace.clear(keyspace.slotted);
+    keyspace.journal.restartAt(offset);
+    this.backlog?.restartAt(offset);
+    this.history = history;
+    const target = { ...this.#live, stores: [...keyspace.stores], endSnapshot };
+    return (frame) => replayFrame(frame, target);
+  }
+
+  readonly #passOn = (frame: Slice): void => {
+    this.#advance(frame);
+    this.replicas?.append(frame);
+    this.file?.append(frame);
+  };
+
+  #advance(frame: Span): void {
+    this.keyspace.journal.sealedOffset += frame.end - frame.start;
+    this.backlog?.append(frame);
+  }
+
+  /** An epoch's first effect has a frame to itself. */
+  #noteEpoch(epoch: number, writer: string): void {
+    this.history = withEpoch(this.history, { epoch, writer, startOffset: this.sealedOffset });
+  }
+}

@@ -1,0 +1,186 @@
+// A storage node: wires the engine, the log, the disk, clients and, under sentinels, replication.
+import type { Server } from 'node:net';
+import { formatAddress } from '../protocol/address.ts';
+import type { Settings } from '../protocol/options.ts';
+import type { NodeRecord } from '../protocol/topology.ts';
+import { Alarm } from '../runtime/alarm.ts';
+import type { Credentials } from '../runtime/credentials.ts';
+import { Link } from '../runtime/link.ts';
+import type { Logger } from '../runtime/logger.ts';
+import type { Wire, WireListener } from '../runtime/wire.ts';
+import type { NodeFacts } from './commands/call.ts';
+import { ExpirySweep } from './engine/expiry.ts';
+import { Keyspace } from './engine/keyspace.ts';
+import { Backlog } from './log/backlog.ts';
+import { Log } from './log/log.ts';
+import type { Identity } from './persistence/identity.ts';
+import { Storage } from './persistence/storage.ts';
+import { Supervision } from './replication/supervision.ts';
+import { type Standing, standingOf } from './server/admission.ts';
+import { Frontend } from './server/frontend.ts';
+
+const EXPIRY_INTERVAL_MS = 100;
+
+export class Node implements NodeFacts {
+  readonly settings: Settings<'node'>;
+  readonly record: NodeRecord;
+  readonly keyspace: Keyspace;
+  readonly log: Log;
+  readonly storage: Storage;
+  readonly frontend: Frontend;
+  readonly supervision: Supervision | undefined;
+  readonly #identity: Identity;
+  readonly #logger: Logger;
+  readonly #expiry: ExpirySweep;
+  readonly #waitAlarm = new Alarm(() => this.#refresh());
+  #sweeping = false;
+  #stopping = false;
+
+  constructor(settings: Settings<'node'>, credentials: Credentials, identity: Identity, logger: Logger) {
+    const { sentinels } = settings;
+    this.settings = settings;
+    this.#identity = identity;
+    this.#logger = logger;
+    this.record = {
+      ...identity.member,
+      group: settings.group ?? '',
+      host: settings.announceHost ?? settings.bind,
+      port: settings.announcePort ?? settings.port,
+      zone: settings.zone ?? null,
+      priority: settings.replicaPriority,
+    };
+    const keyspace = new Keyspace(identity.slotted);
+    keyspace.journal.enabled = settings.appendonly || sentinels !== undefined;
+    this.keyspace = keyspace;
+    this.#expiry = new ExpirySweep(keyspace);
+    this.log = new Log(keyspace, sentinels && new Backlog(settings.replBacklogSize));
+    this.storage = new Storage(settings, this.log, identity, logger, {
+      progressed: () => this.#logProgressed(),
+      syncFailed: (error) => this.#stopAfterFailedSync(error),
+    });
+    const { password, secret } = credentials;
+    const standing = sentinels ? 'unsure' : 'serving';
+    this.frontend = new Frontend({ settings, password, keyspace, standing, node: this, flush: () => this.#flush() });
+    this.supervision =
+      sentinels &&
+      new Supervision({
+        node: this.record,
+        sentinels,
+        secret,
+        // A link can copy all the data, so it is never more open than the clients' way in.
+        dataSecret: secret ?? password,
+        log: this.log,
+        storage: this.storage,
+        identity,
+        logger,
+        epochEnded: () => this.frontend.gate.abandonAll(),
+        superseded: (by) => {
+          logger.fatal(`stopping, because the node at ${formatAddress(by)} runs on a copy of this directory`);
+          process.exit(1);
+        },
+        changed: () => this.#refresh(),
+      });
+    this.#refresh();
+    setInterval(() => this.#sweeping || this.#sweep(), EXPIRY_INTERVAL_MS);
+  }
+
+  get isMaster(): boolean {
+    return this.supervision === undefined || this.supervision.member.mastership !== undefined;
+  }
+
+  acceptLink(wire: Wire): WireListener {
+    if (this.supervision) return this.supervision.replicaLinks.accept(wire);
+    const link = new Link(wire, undefined, { message: () => {}, closed: () => {} });
+    link.refuse('this node is standalone');
+    return link;
+  }
+
+  async stop(server: Server): Promise<void> {
+    this.#stopping = true;
+    server.close();
+    this.#flush();
+    this.frontend.dismissAll();
+    this.supervision?.stop();
+    await this.storage.close();
+  }
+
+  #flush(): void {
+    this.log.seal();
+    this.#logProgressed();
+  }
+
+  #logProgressed(): void {
+    if (this.supervision) this.supervision.logProgressed();
+    else this.#refresh();
+  }
+
+  /** Passes the state of replication and of the disk on to the clients. */
+  #refresh(): void {
+    const { frontend, storage } = this;
+    const { admission, gate } = frontend;
+    const member = this.supervision?.member;
+    const hasData = !storage.isCopying && this.log.history.length > 0;
+    const standing = member ? standingOf(member, hasData) : 'serving';
+    if (standing !== admission.standing) this.#enter(standing, admission.standing);
+    if (storage.error !== admission.logError) this.#noteLogError(storage.error);
+    if (admission.update(standing, member?.group, member?.shard, performance.now())) frontend.resumeWaiting();
+    if (admission.isWaiting) this.#waitAlarm.ringBy(admission.waitUntil);
+    this.keyspace.deletesExpired = (standing === 'serving' || standing === 'short') && !this.#stopping;
+
+    const waitsForReplicas = member?.group?.spec?.durability === 'sync';
+    gate.lessee = waitsForReplicas ? member.mastership : undefined;
+    if (!this.isMaster) {
+      gate.advance(Number.POSITIVE_INFINITY);
+      return;
+    }
+    // With no replica in sync, only the disk can make a second copy.
+    const stored = storage.safeOffset(waitsForReplicas && member.shard?.inSync.length === 1);
+    gate.advance(Math.min(stored, gate.lessee?.confirmedOffset ?? stored));
+  }
+
+  #enter(standing: Standing, before: Standing): void {
+    const { frontend } = this;
+    // Writes that were waiting for a second copy would otherwise be acknowledged without one.
+    if (standing === 'short' || standing === 'stranded') frontend.gate.abandonAll();
+    const isReplica = (state: Standing): boolean => ['following', 'standing-by', 'loading'].includes(state);
+    // Without MOVED, closing is the only way to send clients that took this node for the master to the new one.
+    const demoted = isReplica(standing) && !isReplica(before) && before !== 'spare';
+    if (demoted && !this.keyspace.slotted) frontend.dismissAll();
+    const { group, shard } = this.supervision?.member ?? {};
+    const level = standing === 'stranded' ? 'warn' : 'info';
+    this.#logger[level]({ group: group?.name, shard: shard?.id, epoch: shard?.epoch }, STANDING_NEWS[standing]);
+  }
+
+  #noteLogError(error: string | undefined): void {
+    this.frontend.admission.logError = error;
+    if (error === undefined) this.#logger.info('the log can be written again');
+    else this.#logger.error(`the log cannot be written, so writes are refused: ${error}`);
+  }
+
+  #sweep(): void {
+    this.#sweeping = this.keyspace.deletesExpired && this.storage.error === undefined && this.#expiry.runSlice();
+    if (this.log.endOffset > this.log.sealedOffset) this.frontend.logGrew();
+    if (this.#sweeping) setImmediate(() => this.#sweep());
+  }
+
+  #stopAfterFailedSync(error: Error): never {
+    this.#logger.fatal(`stopping, because the disk of ${formatAddress(this.record)} failed: ${error.message}`);
+    try {
+      this.#identity.setDoubt(true);
+    } finally {
+      process.exit(1);
+    }
+  }
+}
+
+const STANDING_NEWS: Record<Standing, string> = {
+  serving: 'serving as master',
+  short: 'master, with too few replicas in sync to take writes',
+  paused: 'holding commands for a change of master',
+  following: 'serving as replica',
+  'standing-by': 'standing by for a new master',
+  loading: 'replica, waiting for its data',
+  spare: 'spare, waiting for a shard',
+  unsure: 'waiting to be told its role',
+  stranded: 'cut off from a replica and from the sentinels, so refusing commands',
+};

@@ -1,0 +1,58 @@
+// The names of a node's files. Its data is the newest snapshot, then the logs of that generation and later ones.
+import { readdirSync } from 'node:fs';
+import { open, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { FileKind } from '../../runtime/frame-file.ts';
+import type { History } from '../log/history.ts';
+
+export const LOG_FILE: FileKind = { kind: 'picket-log', format: 1 };
+export const SNAPSHOT_FILE: FileKind = { kind: 'picket-snapshot', format: 1 };
+
+export interface LogHeader {
+  readonly startOffset: number;
+}
+
+export interface SnapshotHeader {
+  readonly offset: number;
+  readonly history: History;
+}
+
+type Extension = 'log' | 'snapshot' | 'log.tmp' | 'snapshot.tmp';
+
+export class DataFiles {
+  readonly dir: string;
+  #lastGeneration: number;
+
+  constructor(dir: string) {
+    this.dir = dir;
+    this.#lastGeneration = Math.max(0, ...this.generations('log'), ...this.generations('snapshot'));
+  }
+
+  pathOf(generation: number, extension: Extension): string {
+    return join(this.dir, `${String(generation).padStart(8, '0')}.${extension}`);
+  }
+
+  /** Those on disk, oldest first. */
+  generations(extension: Extension): number[] {
+    const matches = readdirSync(this.dir).map((name) => /^(\d{8,})\.(.+)$/.exec(name));
+    return matches.flatMap((match) => (match?.[2] === extension ? [Number(match[1])] : [])).sort((a, b) => a - b);
+  }
+
+  newGeneration(): number {
+    return ++this.#lastGeneration;
+  }
+
+  /** Off the main thread, where a directory's sync can wait behind all of the file system's other writes. */
+  async syncNames(): Promise<void> {
+    const directory = await open(this.dir, 'r');
+    await directory.sync().finally(() => directory.close());
+  }
+
+  async removeBefore(generation: number): Promise<void> {
+    for (const extension of ['snapshot', 'log'] as const) {
+      for (const old of this.generations(extension)) {
+        if (old < generation) await rm(this.pathOf(old, extension), { force: true });
+      }
+    }
+  }
+}

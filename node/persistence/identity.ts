@@ -1,0 +1,99 @@
+// Who this node is, which deployment it belongs to, and whether its log can have lost anything.
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Member } from '../../protocol/topology.ts';
+import { readVersioned, writeVersioned } from '../../runtime/durable-file.ts';
+import { newIdentifier } from '../../runtime/identifier.ts';
+
+export const IDENTITY_FILE = 'node.json';
+const FORMAT = 1;
+const BOOT_ID_PATH = '/proc/sys/kernel/random/boot_id';
+
+export interface Run {
+  /** Null where the system does not name its boots. */
+  readonly bootId: string | null;
+  readonly logging: 'off' | 'always' | 'everysec' | 'no';
+  readonly stoppedCleanly: boolean;
+}
+
+interface Stored {
+  readonly id: string;
+  readonly deployment: string | null;
+  readonly slotted: boolean;
+  /** Stays raised until the node is in sync again, since a later clean stop does not bring lost writes back. */
+  readonly doubt: boolean;
+  readonly run: Run;
+}
+
+/** What a process wrote outlives the process, in the kernel's cache, unless the machine went down too. */
+export function mayHaveLostPower(last: Run, bootId: string | null): boolean {
+  return !last.stoppedCleanly && (bootId === null || last.bootId !== bootId);
+}
+
+export function keptEveryWrite(last: Run, bootId: string | null): boolean {
+  return last.logging === 'always' || (last.logging !== 'off' && !mayHaveLostPower(last, bootId));
+}
+
+export class Identity {
+  readonly member: Member;
+  readonly #path: string;
+  readonly #run: Run;
+  #stored: Stored;
+
+  /** Only reads; `begin` records this run. */
+  constructor(dir: string, logging: Run['logging']) {
+    const bootId = existsSync(BOOT_ID_PATH) ? readFileSync(BOOT_ID_PATH, 'utf8').trim() : null;
+    this.#path = join(dir, IDENTITY_FILE);
+    this.#run = { bootId, logging, stoppedCleanly: false };
+    this.#stored = readVersioned<Stored>(this.#path, FORMAT) ?? {
+      id: newIdentifier(),
+      deployment: null,
+      slotted: false,
+      doubt: false,
+      run: this.#run,
+    };
+    this.member = { id: this.#stored.id, incarnation: newIdentifier() };
+  }
+
+  get deployment(): string | null {
+    return this.#stored.deployment;
+  }
+
+  get slotted(): boolean {
+    return this.#stored.slotted;
+  }
+
+  get isInDoubt(): boolean {
+    return this.#stored.doubt;
+  }
+
+  /** How the last run ended, which decides whether a bad end of the log is expected or is damage. */
+  get lastStop(): 'clean' | 'crash' | 'power' {
+    if (this.#stored.run === this.#run) return 'crash';
+    if (this.#stored.run.stoppedCleanly) return 'clean';
+    return mayHaveLostPower(this.#stored.run, this.#run.bootId) ? 'power' : 'crash';
+  }
+
+  /** Call once the log is recovered, and before anything is added to it. */
+  begin(): void {
+    this.#store({ run: this.#run, doubt: this.isInDoubt || !keptEveryWrite(this.#stored.run, this.#run.bootId) });
+  }
+
+  join(deployment: string, slotted: boolean): void {
+    if (deployment !== this.deployment || slotted !== this.slotted) this.#store({ deployment, slotted });
+  }
+
+  setDoubt(doubt: boolean): void {
+    if (doubt !== this.isInDoubt) this.#store({ doubt });
+  }
+
+  noteCleanStop(): void {
+    this.#store({ run: { ...this.#run, stoppedCleanly: true } });
+  }
+
+  #store(change: Partial<Stored>): void {
+    const stored = { ...this.#stored, ...change };
+    writeVersioned(this.#path, FORMAT, stored);
+    this.#stored = stored;
+  }
+}

@@ -1,0 +1,106 @@
+// What a master knows of one replica: how far it has got, what it owes, and whether it keeps up. Pure.
+import type { FollowRequest } from '../../protocol/link.ts';
+import type { Member } from '../../protocol/topology.ts';
+
+const NEVER = Number.NEGATIVE_INFINITY;
+/** A replica whose every answer is slow for this many `downAfterMs` is holding the shard back. */
+const SLOW_PERIODS = 10;
+
+export interface Acknowledgement {
+  /** How far the replica's log is written; negative during a full sync. */
+  readonly offset: number;
+  /** The master's time on the latest question that it has seen, and on the latest lease that it has granted. */
+  readonly answeredAt: number;
+  readonly grantedAt: number;
+}
+
+/** What had been sent at some moment, and is not answered yet. */
+interface Debt {
+  readonly offset: number;
+  readonly askedAt: number;
+  since: number;
+}
+
+export class Follower {
+  readonly member: Member;
+  /** Its request to follow, until that is granted. */
+  request: FollowRequest | undefined;
+  streaming = false;
+  /** In the wait set. */
+  waited = false;
+  /** Gone, overdue or slow. Only a prompt answer clears it. */
+  failing = false;
+  /** Its latest answer was prompt. */
+  prompt = false;
+  /** It may be proposed once it has this much, which is all that was confirmed without it. */
+  joinOffset = 0;
+  /** The latest shard version at which it was proposed. */
+  proposedAtVersion = 0;
+  ackedOffset = -1;
+  grantedAt = NEVER;
+  askedAt = NEVER;
+  leaseAskedAt = NEVER;
+  heardAt: number;
+  #answeredAt = NEVER;
+  #releasedAt = NEVER;
+  #debt: Debt | undefined;
+  #slowSince: number | undefined;
+
+  constructor(member: Member, now: number) {
+    this.member = member;
+    this.heardAt = now;
+  }
+
+  startStream(now: number): void {
+    this.request = undefined;
+    this.streaming = true;
+    this.heardAt = now;
+    this.askedAt = NEVER;
+    this.leaseAskedAt = NEVER;
+  }
+
+  endStream(): void {
+    this.streaming = false;
+    this.failing = true;
+    this.prompt = false;
+    this.#debt = undefined;
+  }
+
+  /** One debt at a time is enough: the link is ordered, so the oldest is the one to go overdue first. */
+  charge(sentOffset: number, now: number): void {
+    if (this.#debt || (this.ackedOffset >= sentOffset && this.#answeredAt >= this.askedAt)) return;
+    this.#debt = { offset: sentOffset, askedAt: this.askedAt, since: now };
+  }
+
+  acknowledge({ offset, answeredAt, grantedAt }: Acknowledgement, downAfterMs: number, now: number): void {
+    this.heardAt = now;
+    this.ackedOffset = offset;
+    this.#answeredAt = answeredAt;
+    if (grantedAt > this.#releasedAt) this.grantedAt = Math.max(this.grantedAt, grantedAt);
+    const debt = this.#debt;
+    if (!debt || offset < debt.offset || answeredAt < debt.askedAt) return;
+    this.#debt = undefined;
+    this.prompt = now - debt.since <= downAfterMs / 5;
+    this.#slowSince = this.prompt ? undefined : (this.#slowSince ?? debt.since);
+    if (this.prompt) this.failing = false;
+    else if (now - (this.#slowSince ?? now) > SLOW_PERIODS * downAfterMs) this.failing = true;
+  }
+
+  /** Grants that are still on their way are dropped too. */
+  dropLease(now: number): void {
+    this.#releasedAt = now;
+    this.grantedAt = NEVER;
+    this.leaseAskedAt = NEVER;
+  }
+
+  overdueAt(downAfterMs: number): number {
+    return this.#debt && !this.failing ? this.#debt.since + downAfterMs : Number.POSITIVE_INFINITY;
+  }
+
+  /** For time that the master itself lost. */
+  forgive(now: number): void {
+    this.heardAt = now;
+    this.#slowSince = undefined;
+    if (this.#debt) this.#debt.since = now;
+  }
+}

@@ -1,0 +1,200 @@
+// The replica's end of replication. It keeps a link open to every other node of its shard, so that following a new
+// master costs one message, with no dial, name lookup or handshake.
+import { formatAddress } from '../../protocol/address.ts';
+import type { Slice } from '../../protocol/bytes.ts';
+import type { FollowRequest, ToFollower } from '../../protocol/link.ts';
+import { type Member, type NodeRecord, nodesOf, sameMember } from '../../protocol/topology.ts';
+import { KeptLink } from '../../runtime/kept-link.ts';
+import type { LinkEnd } from '../../runtime/link.ts';
+import type { Logger } from '../../runtime/logger.ts';
+import { type Log, splitFrames } from '../log/log.ts';
+import type { Identity } from '../persistence/identity.ts';
+import type { Storage } from '../persistence/storage.ts';
+import type { ShardMember } from './shard-member.ts';
+import { decodeTime, encodeAcknowledgement, StreamFrame } from './stream-frames.ts';
+
+const NEVER = Number.NEGATIVE_INFINITY;
+
+interface Peer {
+  readonly node: NodeRecord;
+  readonly kept: KeptLink<ToFollower, FollowRequest>;
+  /** The process at the other end has said that it is this node. */
+  verified: boolean;
+  lastComplaint: string;
+}
+
+export interface MasterLinksParts {
+  readonly member: ShardMember;
+  readonly log: Log;
+  readonly storage: Storage;
+  readonly identity: Identity;
+  readonly secret: string | undefined;
+  readonly logger: Logger;
+  /** A stream or a full sync began or ended. */
+  changed(): void;
+}
+
+export class MasterLinks {
+  readonly #parts: MasterLinksParts;
+  /** By incarnation. */
+  readonly #peers = new Map<string, Peer>();
+  #request: FollowRequest | undefined;
+  #heardAt = 0;
+  #sentOffset = NEVER;
+  #answeredAt = NEVER;
+  #grantedAt = NEVER;
+  #owesAnswer = false;
+
+  constructor(parts: MasterLinksParts) {
+    this.#parts = parts;
+  }
+
+  get #master(): Peer | undefined {
+    const { following } = this.#parts.member;
+    return following && this.#peers.get(following.master.incarnation);
+  }
+
+  /** Call after the member has adopted a topology. */
+  update(): void {
+    const { group, shard, self, following, mayDiscard } = this.#parts.member;
+    const others = group && shard ? nodesOf(group, shard).filter(({ id }) => id !== self.id) : [];
+    for (const [incarnation, peer] of this.#peers) {
+      if (others.some((node) => sameMember(node, peer.node))) continue;
+      peer.kept.stop();
+      this.#peers.delete(incarnation);
+      this.#streamEnded(peer.node);
+    }
+    for (const node of others) if (!this.#peers.has(node.incarnation)) this.#connect(node);
+    if (!following || following.streaming) return;
+    if (this.#request?.attempt !== following.attempt || this.#request.mayDiscard !== mayDiscard) this.#follow();
+  }
+
+  /** Tells the master how far the log is safe, if that is news or it has asked. */
+  acknowledge(): void {
+    const { member, storage } = this.#parts;
+    if (!member.following?.streaming) return;
+    const offset = storage.safeOffset(false);
+    if (offset === this.#sentOffset && !this.#owesAnswer) return;
+    this.#sentOffset = offset;
+    this.#owesAnswer = false;
+    const acknowledgement = encodeAcknowledgement(offset, this.#answeredAt, this.#grantedAt);
+    this.#master?.kept.link.sendBinary(StreamFrame.acknowledgement, acknowledgement);
+  }
+
+  redialIfQuiet(limitMs: number): void {
+    const master = this.#master;
+    if (master?.verified && performance.now() - this.#heardAt > limitMs) master.kept.link.close('the master is silent');
+  }
+
+  stop(): void {
+    for (const { kept } of this.#peers.values()) kept.stop();
+  }
+
+  #connect(node: NodeRecord): void {
+    const peer: Peer = {
+      node,
+      verified: false,
+      lastComplaint: '',
+      kept: new KeptLink<ToFollower, FollowRequest>(node, this.#parts.secret, {
+        message: (message) => this.#read(peer, message),
+        binary: (kind, payload) => this.#readStream(peer, kind, payload),
+        settled: () => {
+          if (peer !== this.#master) return;
+          this.#heardAt = performance.now();
+          this.acknowledge();
+        },
+        closed: (end) => this.#closed(peer, end),
+      }),
+    };
+    this.#peers.set(node.incarnation, peer);
+  }
+
+  #follow(): void {
+    const { member, identity } = this.#parts;
+    const master = this.#master;
+    if (!master?.verified || identity.deployment === null) return;
+    this.#heardAt = performance.now();
+    this.#request = member.requestToFollow(identity.deployment);
+    if (this.#request) master.kept.link.send(this.#request);
+  }
+
+  #read(peer: Peer, message: ToFollower): void {
+    const { member, storage, logger } = this.#parts;
+    if (message.type === 'introduction') {
+      peer.verified = sameMember(message, peer.node);
+      if (!peer.verified) peer.kept.link.close('another process answers there');
+      else if (peer === this.#master) this.#follow();
+    } else if (message.type === 'release') {
+      if (member.isStreamingFrom(peer.node)) member.leaseReleased(performance.now());
+    } else if (member.streamStarted(peer.node, message.attempt)) {
+      this.#sentOffset = this.#answeredAt = this.#grantedAt = NEVER;
+      logger.info(`following ${formatAddress(peer.node)} by ${message.type === 'full' ? 'full' : 'partial'} sync`);
+      if (message.type === 'full') this.#store(peer, () => storage.beginCopy(message));
+      this.#parts.changed();
+    }
+  }
+
+  #readStream(peer: Peer, kind: number, payload: Slice): void {
+    const { member } = this.#parts;
+    if (!member.isStreamingFrom(peer.node)) return;
+    if (kind === StreamFrame.log || kind === StreamFrame.snapshot) {
+      const frames = splitFrames(payload);
+      if (!frames) peer.kept.link.close('a frame was damaged on its way', 'REFUSED');
+      else if (kind === StreamFrame.log) this.#takeLog(peer, payload, frames);
+      else this.#takeSnapshot(peer, frames);
+      return;
+    }
+    this.#answeredAt = decodeTime(payload) ?? NEVER;
+    this.#owesAnswer = true;
+    if (kind !== StreamFrame.leaseRequest) return;
+    member.grantLease(performance.now());
+    this.#grantedAt = this.#answeredAt;
+  }
+
+  /** The acknowledgement goes out before the frames are applied, so that the master replies while this node works. */
+  #takeLog(peer: Peer, bytes: Slice, frames: Slice[]): void {
+    const { log, storage } = this.#parts;
+    if (storage.error !== undefined) {
+      peer.kept.link.close(`this node cannot write its log: ${storage.error}`, 'REFUSED');
+      return;
+    }
+    log.file?.append(bytes);
+    this.acknowledge();
+    for (const frame of frames) log.apply(frame);
+  }
+
+  #takeSnapshot(peer: Peer, frames: Slice[]): void {
+    const { storage } = this.#parts;
+    this.#store(peer, () => {
+      for (const frame of frames) storage.copyFrame(frame);
+    });
+    if (!storage.isCopying) this.#parts.changed();
+  }
+
+  #store(peer: Peer, step: () => void): void {
+    try {
+      step();
+    } catch (error) {
+      peer.kept.link.close(`the full sync cannot be stored: ${(error as Error).message}`, 'REFUSED');
+      this.#streamEnded(peer.node);
+    }
+  }
+
+  #closed(peer: Peer, { reason, code }: LinkEnd): void {
+    const worthTelling = code === 'REFUSED' || this.#parts.member.isStreamingFrom(peer.node);
+    if (worthTelling && reason !== peer.lastComplaint) {
+      this.#parts.logger.warn(`the link to ${formatAddress(peer.node)} closed: ${reason}`);
+    }
+    peer.lastComplaint = reason;
+    peer.verified = false;
+    this.#streamEnded(peer.node);
+  }
+
+  #streamEnded(from: Member): void {
+    const { member, storage } = this.#parts;
+    if (!member.isStreamingFrom(from)) return;
+    member.streamEnded(from);
+    storage.abandonCopy();
+    this.#parts.changed();
+  }
+}

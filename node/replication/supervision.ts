@@ -1,0 +1,185 @@
+// The shell around a supervised node's state machine: it feeds it topologies, links and time, and reports to sentinels.
+import { Worker } from 'node:worker_threads';
+import type { Address } from '../../protocol/address.ts';
+import type { NodeReport } from '../../protocol/link.ts';
+import {
+  DEFAULT_DOWN_AFTER_MS,
+  findNode,
+  type Group,
+  includesMember,
+  type NodeRecord,
+  sameMember,
+  shardOf,
+} from '../../protocol/topology.ts';
+import { Alarm } from '../../runtime/alarm.ts';
+import type { Logger } from '../../runtime/logger.ts';
+import type { Log } from '../log/log.ts';
+import type { Identity } from '../persistence/identity.ts';
+import type { Storage } from '../persistence/storage.ts';
+import type { FromThread, ThreadSetup, ToThread } from './heartbeat-thread.ts';
+import { MasterLinks } from './master-links.ts';
+import { ReplicaLinks } from './replica-links.ts';
+import { type MemberEffects, ShardMember } from './shard-member.ts';
+import { heartbeatMs, redialAfterMs } from './timing.ts';
+
+export interface SupervisionParts {
+  readonly node: NodeRecord;
+  readonly sentinels: readonly Address[];
+  /** For links to sentinels, and for links to other nodes. */
+  readonly secret: string | undefined;
+  readonly dataSecret: string | undefined;
+  readonly log: Log;
+  readonly storage: Storage;
+  readonly identity: Identity;
+  readonly logger: Logger;
+  /** Replies that are still held will never be confirmed. */
+  epochEnded(): void;
+  /** Another process, on a copy of this directory, has taken this node's place. */
+  superseded(by: NodeRecord): never;
+  /** The member's state may have changed. */
+  changed(): void;
+}
+
+export class Supervision {
+  readonly member: ShardMember;
+  readonly replicaLinks: ReplicaLinks;
+  readonly #masterLinks: MasterLinks;
+  readonly #parts: SupervisionParts;
+  readonly #thread: Worker;
+  readonly #alarm = new Alarm(() => this.#tick());
+  #reportDueAt = 0;
+  #reported: NodeReport;
+
+  constructor(parts: SupervisionParts) {
+    const { log, storage, identity, logger, dataSecret } = parts;
+    this.#parts = parts;
+    const links = new ReplicaLinks(log, identity, dataSecret, logger, {
+      followRequested: (request) => {
+        this.member.followRequested(request, performance.now());
+        this.#after();
+      },
+      acknowledged: (from, acknowledgement) => {
+        this.member.mastership?.acknowledged(from, acknowledgement, performance.now());
+        this.#after();
+      },
+      gone: (member) => {
+        this.member.followerGone(member, performance.now());
+        this.#after();
+      },
+    });
+    this.replicaLinks = log.replicas = links;
+    this.member = new ShardMember(identity.member, log, this.#effectsThrough(links), performance.now());
+    const changed = (): void => this.#after();
+    this.#masterLinks = new MasterLinks({
+      member: this.member,
+      log,
+      storage,
+      identity,
+      secret: dataSecret,
+      logger,
+      changed,
+    });
+    this.#reported = this.#report();
+    const { sentinels, secret, node } = parts;
+    const workerData: ThreadSetup = { sentinels, secret, node, first: this.#toThread(false) };
+    this.#thread = new Worker(new URL('./heartbeat-thread.js', import.meta.url), { workerData });
+    this.#thread.on('message', (message: FromThread) => {
+      if (message.type === 'complaint') logger.warn(message.text);
+      else this.#adopt(message.deployment, message.group);
+    });
+    this.#alarm.ringBy(0);
+  }
+
+  /** Call when the log has grown, or more of it is safe. */
+  logProgressed(): void {
+    this.member.mastership?.settle(performance.now());
+    this.#masterLinks.acknowledge();
+    this.#after();
+  }
+
+  /** Nothing more is taken in, so that the log can be closed. */
+  stop(): void {
+    this.#thread.removeAllListeners('message');
+    this.#masterLinks.stop();
+  }
+
+  #effectsThrough(links: ReplicaLinks): MemberEffects {
+    return {
+      resume: (request) => links.resume(request),
+      copy: (request) => links.copy(request),
+      ask: (member, askedAt, forLease) => links.ask(member, askedAt, forLease),
+      releaseLease: (member) => links.releaseLease(member),
+      disconnect: (member) => links.disconnect(member),
+      endEpoch: () => {
+        links.endStreams();
+        this.#parts.storage.abandonCopy();
+        this.#parts.epochEnded();
+      },
+    };
+  }
+
+  #adopt(deployment: string, group: Group): void {
+    const { identity, log } = this.#parts;
+    const { member } = this;
+    if (!member.isNews(group) || (identity.deployment ?? deployment) !== deployment) return;
+    const successor = findNode(group, member.self.id);
+    if (member.isNamed && successor && !sameMember(successor, member.self)) this.#parts.superseded(successor);
+    if (includesMember(group.nodes, member.self) && shardOf(group, member.self.id)) {
+      // A sharded group is given only empty nodes, so changing the index's layout drops nothing.
+      const slotted = group.spec?.kind === 'sharded';
+      if (slotted !== log.keyspace.slotted && log.keyspace.keyCount > 0) return;
+      identity.join(deployment, slotted);
+      if (slotted !== log.keyspace.slotted) log.keyspace.clear(slotted);
+    }
+    log.seal();
+    member.adopt(group, performance.now());
+    this.#masterLinks.update();
+    this.#after();
+    if (member.isInSync) identity.setDoubt(false);
+  }
+
+  #tick(): void {
+    const now = performance.now();
+    const downAfterMs = this.member.group?.spec?.downAfterMs ?? DEFAULT_DOWN_AFTER_MS;
+    this.member.mastership?.settle(now);
+    this.#masterLinks.redialIfQuiet(redialAfterMs(downAfterMs));
+    if (now >= this.#reportDueAt) {
+      this.#reportDueAt = now + heartbeatMs(downAfterMs);
+      this.#thread.postMessage(this.#toThread(false));
+    }
+    this.#after();
+  }
+
+  /** Follows every event. */
+  #after(): void {
+    if (this.#hasUrgentNews()) this.#thread.postMessage(this.#toThread(true));
+    this.#alarm.ringBy(Math.min(this.#reportDueAt, this.member.mastership?.nextDeadline ?? this.#reportDueAt));
+    this.#parts.changed();
+  }
+
+  #hasUrgentNews(): boolean {
+    const { groupVersion, wantsInSync, handover } = this.member.wishes;
+    const reported = this.#reported;
+    const sameWish =
+      wantsInSync === reported.wantsInSync || JSON.stringify(wantsInSync) === JSON.stringify(reported.wantsInSync);
+    const sameError = (this.#parts.storage.error ?? null) === reported.logError;
+    return !sameWish || !sameError || groupVersion !== reported.groupVersion || handover !== reported.handover;
+  }
+
+  #report(): NodeReport {
+    const { log, storage, identity } = this.#parts;
+    const position = storage.isCopying ? null : log.position;
+    return {
+      ...this.member.wishes,
+      position,
+      keys: log.keyspace.keyCount,
+      whole: position !== null && !identity.isInDoubt,
+      logError: storage.error ?? null,
+    };
+  }
+
+  #toThread(urgent: boolean): ToThread {
+    this.#reported = this.#report();
+    return { deployment: this.#parts.identity.deployment, report: this.#reported, urgent };
+  }
+}

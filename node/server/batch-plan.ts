@@ -1,0 +1,84 @@
+// The step between parsing a batch and running it: finds each command, hashes its keys and touches their memory.
+import type { Command, CommandSet } from '../../protocol/commands/command-set.ts';
+import { Arguments } from '../../protocol/resp/arguments.ts';
+import { refusals } from '../../protocol/resp/errors.ts';
+import { MAX_BATCH_COMMANDS, type RequestBatch } from '../../protocol/resp/request-batch.ts';
+import { slotOf } from '../../protocol/slot.ts';
+import type { NodeCall } from '../commands/call.ts';
+import { hashOf, Key, MAX_KEY_BYTES } from '../engine/key.ts';
+import { expectLookup, touchExpected } from '../engine/lookahead.ts';
+import type { Records } from '../engine/records.ts';
+import { KEY_TOO_LONG, MANY_SLOTS, NO_SLOT } from './admission.ts';
+
+const KEPT_ARGUMENTS = 4096;
+
+export class KeyedArguments extends Arguments {
+  /** By place in the batch; filled in for the arguments that the command table marks as keys. */
+  hashes = new Int32Array(KEPT_ARGUMENTS);
+  /** All of a command's keys are in one slot, or it would not be running. */
+  slot = 0;
+
+  /** For an argument that the command table marks as a key. Valid until the handler returns. */
+  key(index: number): Key {
+    if (index >= this.count) throw refusals.syntax;
+    const { block, bounds } = this.batch;
+    const place = this.first + index;
+    return new Key(block, bounds[2 * place], bounds[2 * place + 1], this.hashes[place], this.slot);
+  }
+}
+
+export class BatchPlan {
+  readonly args: KeyedArguments;
+  readonly commands: Command<NodeCall>[] = [];
+  /** The slot that routes each command, or what stands in for one. */
+  readonly routes = new Int16Array(MAX_BATCH_COMMANDS);
+  readonly #commandSet: CommandSet<NodeCall>;
+  #slotted = false;
+
+  constructor(batch: RequestBatch, commandSet: CommandSet<NodeCall>) {
+    this.args = new KeyedArguments(batch);
+    this.#commandSet = commandSet;
+  }
+
+  /** `routed` is whether slots matter to where commands run, which a spare node knows before its index does. */
+  prepare(records: Records, routed: boolean): void {
+    const { args } = this;
+    const { batch } = args;
+    const capacity = Math.max(KEPT_ARGUMENTS, batch.firstArgument[batch.count]);
+    if (args.hashes.length !== capacity) args.hashes = new Int32Array(capacity);
+    this.#slotted = records.slotted;
+    for (let index = 0; index < batch.count; index++) {
+      args.select(index);
+      const command = this.#commandSet.resolve(args);
+      this.commands[index] = command;
+      this.routes[index] =
+        command.firstKey === 0 ? NO_SLOT : this.#placeKeys(command, records, routed || records.slotted);
+    }
+    touchExpected(records);
+  }
+
+  select(index: number): void {
+    this.args.select(index);
+    this.args.slot = this.#slotted ? this.routes[index] : 0;
+  }
+
+  #placeKeys(command: Command<NodeCall>, records: Records, routed: boolean): number {
+    const { first, count, hashes, batch } = this.args;
+    const { block, bounds } = batch;
+    const last = first + command.lastKeyAmong(count);
+    let route = NO_SLOT;
+    for (let place = first + command.firstKey; place <= last; place += command.keyStep) {
+      const start = bounds[2 * place];
+      const end = bounds[2 * place + 1];
+      if (end - start > MAX_KEY_BYTES) return KEY_TOO_LONG;
+      if (routed) {
+        const slot = slotOf(block.bytes, start, end);
+        if (route !== NO_SLOT && slot !== route) return MANY_SLOTS;
+        route = slot;
+      }
+      hashes[place] = hashOf(block, start, end);
+      expectLookup(records, this.#slotted ? route : 0, hashes[place]);
+    }
+    return route;
+  }
+}

@@ -1,0 +1,141 @@
+// One client of a node: runs its commands through admission, and keeps its replies in order while they are held.
+import { ByteQueue } from '../../protocol/byte-queue.ts';
+import { refusals } from '../../protocol/resp/errors.ts';
+import type { RequestBatch } from '../../protocol/resp/request-batch.ts';
+import { Session } from '../../runtime/resp/session.ts';
+import type { Wire } from '../../runtime/wire.ts';
+import type { Database } from '../engine/database.ts';
+import { WAIT } from './admission.ts';
+import type { Frontend } from './frontend.ts';
+import { type Holder, NO_READ } from './reply-gate.ts';
+
+/** The replies of one batch, which are held and released together. */
+interface Hold {
+  readonly bytes: number;
+  readonly offset: number;
+  readonly readAt: number;
+  next: Hold | undefined;
+}
+
+export class Client extends Session implements Holder {
+  db: Database;
+  /** It has sent READONLY. */
+  readsReplica = false;
+  readonly #frontend: Frontend;
+  readonly #held = new ByteQueue(16 * 1024);
+  #firstHold: Hold | undefined;
+  #lastHold: Hold | undefined;
+  /** The end of the log before its first data command since the last delivery; negative if there was none. */
+  #logEndBefore = -1;
+
+  constructor(frontend: Frontend, wire: Wire) {
+    super(frontend.service, wire);
+    this.#frontend = frontend;
+    this.db = frontend.keyspace.databases[0];
+  }
+
+  protected override get heldBytes(): number {
+    return this.#held.length;
+  }
+
+  override details(): string {
+    return `flags=${this.readsReplica ? 'r' : 'N'} db=${this.db.index}`;
+  }
+
+  override reset(): void {
+    super.reset();
+    this.db = this.#frontend.keyspace.databases[0];
+    this.readsReplica = false;
+  }
+
+  override closed(): void {
+    super.closed();
+    this.#frontend.waiting.delete(this);
+  }
+
+  release(): boolean {
+    const { gate } = this.#frontend;
+    const held = this.#held;
+    let bytes = 0;
+    let hold = this.#firstHold;
+    for (; hold !== undefined && gate.allows(hold.offset, hold.readAt); hold = hold.next) bytes += hold.bytes;
+    this.#firstHold = hold;
+    if (bytes > 0) {
+      this.wire.write(held.block.bytes, held.start, held.start + bytes);
+      held.consume(bytes);
+      if (this.isPaused) this.#frontend.resumeSoon(this);
+      else this.finishIfDone();
+    }
+    return hold !== undefined;
+  }
+
+  abandon(): void {
+    this.#firstHold = undefined;
+    this.#held.clear();
+    this.dismiss();
+  }
+
+  protected run(batch: RequestBatch): number {
+    const frontend = this.#frontend;
+    const { call, plan, admission, keyspace } = frontend;
+    const { journal } = keyspace;
+    keyspace.tick();
+    call.session = this;
+    plan.prepare(this.db.store.records, admission.isSharded);
+    for (let index = 0; index < batch.count; index++) {
+      if (this.mustYield) return index;
+      const command = plan.commands[index];
+      if (command.touchesData && this.access !== 'none') {
+        const obstacle = admission.check(command, plan.routes[index], this.readsReplica);
+        if (obstacle === WAIT) {
+          frontend.waiting.add(this);
+          return index;
+        }
+        if (obstacle !== undefined) {
+          call.reply.error(obstacle);
+          // A Sentinel client asks for the master again only when its connection closes.
+          if (obstacle === refusals.noMaster) this.quitting = true;
+          continue;
+        }
+        if (this.#logEndBefore < 0) this.#logEndBefore = journal.endOffset;
+        if (command.firstKey === 0) journal.observeAll();
+      }
+      plan.select(index);
+      call.db = this.db;
+      this.execute(command, call);
+    }
+    return batch.count;
+  }
+
+  protected override deliver(): void {
+    const frontend = this.#frontend;
+    const { gate } = frontend;
+    const { journal } = frontend.keyspace;
+    let offset = -1;
+    let readAt = NO_READ;
+    if (this.#logEndBefore >= 0 && journal.enabled) {
+      offset = journal.takeDependency();
+      // A confirmed write shows that this node was still master after the batch arrived, which covers its reads too.
+      if (journal.endOffset === this.#logEndBefore) readAt = gate.noteRead();
+      else frontend.logGrew();
+    }
+    this.#logEndBefore = -1;
+    if (this.#firstHold === undefined && gate.allows(offset, readAt)) super.deliver();
+    else this.#hold(offset, readAt);
+  }
+
+  #hold(offset: number, readAt: number): void {
+    const { output } = this.service.reply;
+    if (output.end === 0) return;
+    const hold = { bytes: output.end, offset, readAt, next: undefined };
+    this.#held.append(output.block, 0, output.end);
+    output.clear();
+    if (this.#firstHold === undefined) {
+      this.#firstHold = hold;
+      this.#frontend.gate.add(this);
+    } else {
+      (this.#lastHold as Hold).next = hold;
+    }
+    this.#lastHold = hold;
+  }
+}

@@ -1,0 +1,45 @@
+// Checks a node's settings, claims its directory and port, and starts it.
+import { join } from 'node:path';
+import { formatAddress } from '../protocol/address.ts';
+import type { Settings } from '../protocol/options.ts';
+import { type Credentials, requireCredentials } from '../runtime/credentials.ts';
+import { claimDataDirectory } from '../runtime/data-directory.ts';
+import { announcedHost, listen } from '../runtime/listener.ts';
+import type { Logger } from '../runtime/logger.ts';
+import { StartupError } from '../runtime/startup-error.ts';
+import { Node } from './node.ts';
+import { IDENTITY_FILE, Identity } from './persistence/identity.ts';
+
+/** Resolves with the way to stop it. */
+export async function startNode(
+  settings: Settings<'node'>,
+  given: Credentials,
+  logger: Logger,
+): Promise<() => Promise<void>> {
+  const { dir, bind, port, group, sentinels } = settings;
+  const credentials = { ...given, password: settings.requirepass || given.password };
+  if ((group === undefined) !== (sentinels === undefined))
+    throw new StartupError('--group and --sentinels go together');
+  requireCredentials(bind, credentials, sentinels ? ['secret', 'password'] : ['password']);
+  const announceHost = sentinels && announcedHost(settings);
+  claimDataDirectory(dir);
+  const identity = new Identity(dir, settings.appendonly ? settings.appendfsync : 'off');
+  if (identity.deployment !== null && !sentinels) {
+    throw new StartupError(
+      `${dir} belongs to a supervised group; give --group and --sentinels, or delete ${join(dir, IDENTITY_FILE)} to use its data alone`,
+    );
+  }
+
+  // The port comes first, so that a clash shows before a long load. Connections queue until the load is over.
+  const server = await listen(
+    { host: bind, port },
+    { client: (wire) => node.frontend.accept(wire), link: (wire) => node.acceptLink(wire) },
+    (error) => logger.error(`cannot accept a connection: ${error.message}`),
+  );
+  const node: Node = new Node({ ...settings, announceHost }, credentials, identity, logger);
+  logger.info(
+    { id: identity.member.id, keys: node.keyspace.keyCount },
+    `listening on ${formatAddress({ host: bind, port })}`,
+  );
+  return () => node.stop(server);
+}
