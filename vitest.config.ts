@@ -7,7 +7,14 @@ export default defineConfig({
   test: {
     projects: [
       { test: { ...shared, name: 'main', include: ['test/**/*.test.ts'], exclude: ['test/system/**'] } },
-      { test: { ...shared, name: 'system', include: ['test/system/**/*.test.ts'] } },
+      {
+        test: {
+          ...shared,
+          name: 'system',
+          include: ['test/system/**/*.test.ts'],
+          globalSetup: 'test/system/global-setup.ts',
+        },
+      },
     ],
   },
 });

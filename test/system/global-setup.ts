@@ -1,0 +1,3 @@
+import { installTools } from '../harness/tools.ts';
+
+export default (): void => installTools();
