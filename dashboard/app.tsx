@@ -12,12 +12,18 @@ import { QuorumPanel } from './views/quorum-panel.tsx';
 import { StaleNotice } from './views/stale-notice.tsx';
 import { TokenPrompt } from './views/token-prompt.tsx';
 
-function Overview({ feed, topology }: { feed: FeedState; topology: TopologyView }): ReactElement {
+interface OverviewProps {
+  readonly feed: FeedState;
+  readonly topology: TopologyView;
+  readonly hasToken: boolean;
+}
+
+function Overview({ feed, topology, hasToken }: OverviewProps): ReactElement {
   const promoted = recentPromotions(feed.changes, feed.receivedAtMs);
   return (
     <div className="overview" data-stale={isStale(feed)}>
       <div className="column">
-        {topology.groups.length === 0 && <EmptyState topology={topology} />}
+        {topology.groups.length === 0 && <EmptyState topology={topology} hasToken={hasToken} />}
         {topology.groups.map((group) => (
           <GroupPanel key={group.name} group={group} promoted={promoted} />
         ))}
@@ -41,7 +47,7 @@ export function App(): ReactElement {
       </div>
       <main>
         {isLocked && <TokenPrompt wasRefused={feed.wasTokenRefused} onSubmit={setToken} />}
-        {feed.topology && <Overview feed={feed} topology={feed.topology} />}
+        {feed.topology && <Overview feed={feed} topology={feed.topology} hasToken={hasToken} />}
       </main>
     </>
   );

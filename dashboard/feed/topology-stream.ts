@@ -14,6 +14,11 @@ export type StreamEvent =
 
 type StreamEnd = Exclude<StreamEvent, { kind: 'topology' }>;
 
+/** A header holds one byte for each character, and the sentinel reads the token as UTF-8. */
+function bearer(token: string): string {
+  return `Bearer ${String.fromCharCode(...new TextEncoder().encode(token))}`;
+}
+
 async function readUntilEnd(
   token: string | undefined,
   stopped: AbortSignal,
@@ -25,7 +30,7 @@ async function readUntilEnd(
   let quietTimer = setTimeout(abort, QUIET_AFTER_MS);
   try {
     const response = await fetch('v1/events', {
-      headers: { accept: 'text/event-stream', ...(token && { authorization: `Bearer ${token}` }) },
+      headers: { accept: 'text/event-stream', ...(token && { authorization: bearer(token) }) },
       cache: 'no-store',
       signal: request.signal,
     });

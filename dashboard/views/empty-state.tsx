@@ -4,7 +4,7 @@ import { formatAddress } from '../../protocol/address.ts';
 import type { TopologyView } from '../../protocol/rest.ts';
 import { Panel } from '../parts/panel.tsx';
 
-export function EmptyState({ topology }: { topology: TopologyView }): ReactElement {
+export function EmptyState({ topology, hasToken }: { topology: TopologyView; hasToken: boolean }): ReactElement {
   if (topology.stale) {
     return (
       <Panel title="Waiting for a leader">
@@ -15,7 +15,8 @@ export function EmptyState({ topology }: { topology: TopologyView }): ReactEleme
   const sentinels = topology.sentinels.map(formatAddress).join();
   const declare = [
     `curl -X PUT ${new URL('v1/groups/main', document.baseURI)}`,
-    `-H "Authorization: Bearer $PICKET_TOKEN" -H 'Content-Type: application/json'`,
+    ...(hasToken ? ['-H "Authorization: Bearer $PICKET_TOKEN"'] : []),
+    `-H 'Content-Type: application/json'`,
     `-d '{"kind": "sharded", "shards": 3, "replicas": 1}'`,
   ];
   return (

@@ -1,5 +1,5 @@
 // Asks for the admin token.
-import { type ReactElement, type SyntheticEvent, useEffect, useId, useRef, useState } from 'react';
+import { type ReactElement, type SyntheticEvent, useEffect, useId, useRef } from 'react';
 import { Panel } from '../parts/panel.tsx';
 import { StatusMark } from '../parts/status-mark.tsx';
 
@@ -8,25 +8,17 @@ interface TokenPromptProps {
   onSubmit(token: string): void;
 }
 
-/** What an HTTP header can carry. Anything else makes fetch throw, which would look like a lost connection. */
-const SENDABLE = /^[\x20-\x7e\xa0-\xff]+$/;
-
 export function TokenPrompt({ wasRefused, onSubmit }: TokenPromptProps): ReactElement {
   const fieldId = useId();
   const field = useRef<HTMLInputElement>(null);
-  const [isMalformed, setMalformed] = useState(false);
   useEffect(() => field.current?.focus(), []);
 
   const submit = (event: SyntheticEvent): void => {
     event.preventDefault();
-    const token = field.current?.value.trim() ?? '';
-    const isSendable = SENDABLE.test(token);
     field.current?.select();
-    setMalformed(!isSendable);
-    if (isSendable) onSubmit(token);
+    onSubmit(field.current?.value.trim() ?? '');
   };
 
-  const problem = isMalformed ? 'That is not a token. Check what you pasted.' : wasRefused && 'That token was refused.';
   return (
     <Panel title="Sign in" className="token-prompt">
       <form className="prose" onSubmit={submit}>
@@ -35,10 +27,10 @@ export function TokenPrompt({ wasRefused, onSubmit }: TokenPromptProps): ReactEl
         </p>
         <label htmlFor={fieldId}>Admin token</label>
         {/* Without a name, no form submission can put the token in a URL. */}
-        <input id={fieldId} ref={field} type="password" autoComplete="off" required aria-invalid={Boolean(problem)} />
-        {problem && (
+        <input id={fieldId} ref={field} type="password" autoComplete="off" required aria-invalid={wasRefused} />
+        {wasRefused && (
           <p role="alert">
-            <StatusMark status={{ label: problem, tone: 'bad' }} />
+            <StatusMark status={{ label: 'That token was refused.', tone: 'bad' }} />
           </p>
         )}
         <button type="submit" className="primary">
