@@ -1,10 +1,14 @@
 // The sentinels, their roles, and how many more may fail.
 import type { ReactElement } from 'react';
 import { formatAddress } from '../../protocol/address.ts';
-import type { TopologyView } from '../../protocol/rest.ts';
+import type { SentinelView, TopologyView } from '../../protocol/rest.ts';
 import { Panel } from '../parts/panel.tsx';
 import { StatusMark } from '../parts/status-mark.tsx';
 import { SENTINEL_ROLE } from '../status.ts';
+
+function byAddress(left: SentinelView, right: SentinelView): number {
+  return formatAddress(left).localeCompare(formatAddress(right), 'en', { numeric: true });
+}
 
 function describeMargin(reachable: number, total: number): string {
   const majority = Math.floor(total / 2) + 1;
@@ -18,7 +22,7 @@ export function QuorumPanel({ topology: { sentinels, servedBy } }: { topology: T
   return (
     <Panel title="Quorum" aside={<span className="note">{`${reachable} of ${sentinels.length} reachable`}</span>}>
       <ul className="sentinels">
-        {sentinels.map((sentinel) => (
+        {sentinels.toSorted(byAddress).map((sentinel) => (
           <li key={formatAddress(sentinel)} data-role={sentinel.role}>
             <span className="address" title={sentinel.id}>
               {formatAddress(sentinel)}
