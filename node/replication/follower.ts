@@ -3,7 +3,7 @@ import type { FollowRequest } from '../../protocol/link.ts';
 import type { Member } from '../../protocol/topology.ts';
 
 const NEVER = Number.NEGATIVE_INFINITY;
-/** A replica whose every answer is slow for this many `downAfterMs` is holding the shard back. */
+/** A replica that keeps answering slowly for this many `downAfterMs` is holding the shard back. */
 const SLOW_PERIODS = 10;
 
 export interface Acknowledgement {
@@ -44,7 +44,8 @@ export class Follower {
   #answeredAt = NEVER;
   #releasedAt = NEVER;
   #debt: Debt | undefined;
-  #slowSince: number | undefined;
+  #slowSince = NEVER;
+  #lastSlowAt = NEVER;
 
   constructor(member: Member, now: number) {
     this.member = member;
@@ -81,9 +82,11 @@ export class Follower {
     if (!debt || offset < debt.offset || answeredAt < debt.askedAt) return;
     this.#debt = undefined;
     this.prompt = now - debt.since <= downAfterMs / 5;
-    this.#slowSince = this.prompt ? undefined : (this.#slowSince ?? debt.since);
-    if (this.prompt) this.failing = false;
-    else if (now - (this.#slowSince ?? now) > SLOW_PERIODS * downAfterMs) this.failing = true;
+    // A spell of slowness ends only with a whole period free of it, since slow answers come in bursts with quick ones.
+    if (debt.since - this.#lastSlowAt > downAfterMs) this.#slowSince = now;
+    if (!this.prompt) this.#lastSlowAt = now;
+    if (this.#lastSlowAt - this.#slowSince > SLOW_PERIODS * downAfterMs) this.failing = true;
+    else if (this.prompt) this.failing = false;
   }
 
   /** Grants that are still on their way are dropped too. */
@@ -100,7 +103,7 @@ export class Follower {
   /** For time that the master itself lost. */
   forgive(now: number): void {
     this.heardAt = now;
-    this.#slowSince = undefined;
+    this.#lastSlowAt = NEVER;
     if (this.#debt) this.#debt.since = now;
   }
 }

@@ -3,10 +3,13 @@ import { Redis, type RedisOptions } from 'ioredis';
 import type { Address } from '../../protocol/address.ts';
 import { type Environment, freePorts, HOST, type Lab, PICKET, type Program, until } from './lab.ts';
 
-export interface Server extends Address {
+export interface Endpoint extends Address {
+  readonly password?: string;
+}
+
+export interface Server extends Endpoint {
   readonly dir: string;
   readonly program: Program;
-  readonly password?: string;
 }
 
 export interface SentinelServer extends Server {
@@ -21,11 +24,7 @@ export function toArguments(flags: Flags): string[] {
 }
 
 /** An ioredis connection that never reconnects or resends, so that a test sees exactly what the server did. */
-export function connect(
-  lab: Lab,
-  { host, port, password }: Address & { password?: string },
-  options: RedisOptions = {},
-): Redis {
+export function connect(lab: Lab, { host, port, password }: Endpoint, options: RedisOptions = {}): Redis {
   const plain = { retryStrategy: () => null, maxRetriesPerRequest: 0, enableReadyCheck: false };
   const client = new Redis({ host, port, password, ...plain, ...options }).on('error', () => {});
   lab.defer(() => client.disconnect());
@@ -33,22 +32,17 @@ export function connect(
 }
 
 /** One command on a connection of its own. */
-export async function ask(
-  lab: Lab,
-  server: Address & { password?: string },
-  name: string,
-  ...args: (string | number)[]
-) {
+export async function ask(lab: Lab, server: Endpoint, name: string, ...args: (string | number)[]) {
   const client = connect(lab, server, { protocol: 2 });
   return client.call(name, ...args).finally(() => client.disconnect());
 }
 
-export async function info(lab: Lab, server: Server): Promise<Record<string, string>> {
+export async function info(lab: Lab, server: Endpoint): Promise<Record<string, string>> {
   const text = (await ask(lab, server, 'INFO')) as string;
   return Object.fromEntries(Array.from(text.matchAll(/^(\w+):(.*)\r$/gm), ([, name, value]) => [name, value]));
 }
 
-export async function answering(lab: Lab, server: Server): Promise<void> {
+export async function answering(lab: Lab, server: Endpoint): Promise<void> {
   await until(`an answer on port ${server.port}`, () => ask(lab, server, 'PING'));
 }
 

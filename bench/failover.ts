@@ -1,0 +1,61 @@
+// Strikes a master under load, and measures how long writes stop and how many acknowledged ones are lost.
+import { randomInt } from 'node:crypto';
+import { sleep, until } from '../test/harness/lab.ts';
+import { type Audit, Ledger } from './ledger.ts';
+import type { Machine } from './machines.ts';
+import { inLab, printHead, printRow, spread } from './report.ts';
+import { SYSTEMS, type System } from './systems.ts';
+
+const DOWN_AFTER_MS = 500;
+const SETTLE_MS = 500;
+
+/** Each resolves with the way to undo it, where there is one. */
+type Fault = (master: Machine, system: System) => Promise<(() => unknown) | undefined>;
+
+export const FAULTS: Record<string, Fault> = {
+  crash: async ({ program }) => void program.signal('SIGKILL'),
+  async freeze({ program }) {
+    program.signal('SIGSTOP');
+    return () => program.signal('SIGCONT');
+  },
+  async partition(master) {
+    await master.cutOff();
+    return () => master.reconnect();
+  },
+  switchover: async (master, system) => void (await system.switchOver(master)),
+};
+
+function runOnce(systemName: string, fault: Fault): Promise<Audit> {
+  return inLab(async (lab) => {
+    const system = await SYSTEMS[systemName](lab, DOWN_AFTER_MS);
+    const ledger = new Ledger(lab, system);
+    const master = await until('a first write', () => ledger.master);
+    // At a random moment, so that no system's heartbeat is always just before or after it.
+    await sleep(randomInt(1500, 2500));
+    if (ledger.firstOtherThan(master)) throw new Error(`${systemName} failed over with no fault`);
+    const undo = await fault(master, system);
+    const successor = await until('a new master', () => ledger.firstOtherThan(master));
+    await sleep(SETTLE_MS);
+    await undo?.();
+    await sleep(SETTLE_MS);
+    return ledger.audit(successor);
+  });
+}
+
+export async function benchFailover(systems: string[], faults: string[], runs: number): Promise<void> {
+  printHead('system', 'fault', 'write outage in ms: median (range)', 'acknowledged writes lost');
+  for (const fault of faults) {
+    for (const system of systems) {
+      const audits: Audit[] = [];
+      while (audits.length < runs) audits.push(await runOnce(system, FAULTS[fault]));
+      const sum = (field: keyof Audit): number => audits.reduce((total, audit) => total + audit[field], 0);
+      printRow(
+        system,
+        fault,
+        spread(audits.map(({ outageMs }) => outageMs)),
+        `${sum('lost')} of ${sum('acknowledged')}`,
+      );
+      if (system.startsWith('picket') && sum('lost') > 0) process.exitCode = 1;
+    }
+  }
+}

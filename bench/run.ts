@@ -1,0 +1,39 @@
+// `npm run bench`: Picket beside its fastest peer, in one run.
+import { cpus } from 'node:os';
+import { Argument, Command, Option } from 'commander';
+import { installTools } from '../test/harness/tools.ts';
+import { benchFailover, FAULTS } from './failover.ts';
+import { movePrivate } from './machines.ts';
+import { SYSTEMS } from './systems.ts';
+import { benchThroughput } from './throughput.ts';
+import { benchSoak, benchStartup } from './up.ts';
+
+const USUAL_PARTS = ['failover', 'throughput', 'startup'];
+const among = (flags: string, names: string[]): Option => new Option(flags).choices(names).default(names);
+
+const program = new Command('npm run bench --')
+  .addArgument(new Argument('[parts...]').choices([...USUAL_PARTS, 'soak']).default(USUAL_PARTS))
+  .addOption(among('--systems <names...>', Object.keys(SYSTEMS)))
+  .addOption(among('--faults <names...>', Object.keys(FAULTS)))
+  .option('--runs <count>', 'runs behind each median', Number, 5)
+  .option('--minutes <count>', 'the length of the soak', Number, 10)
+  .parse();
+const parts: string[] = program.processedArgs[0];
+const { systems, faults, runs, minutes } = program.opts<{
+  systems: string[];
+  faults: string[];
+  runs: number;
+  minutes: number;
+}>();
+
+const cuts = parts.includes('failover') && faults.includes('partition');
+if (cuts && process.getuid?.() !== 0)
+  program.error('error: the partition fault needs root; or give --faults crash freeze switchover');
+installTools(['valkey-server', 'taskset', ...(cuts ? ['ip', 'nft', 'unshare'] : [])]);
+if (cuts) movePrivate();
+
+console.log(`${cpus().length} x ${cpus()[0].model}, Node ${process.version}`);
+if (parts.includes('failover')) await benchFailover(systems, faults, runs);
+if (parts.includes('throughput')) await benchThroughput(runs);
+if (parts.includes('startup')) await benchStartup(runs);
+if (parts.includes('soak')) await benchSoak(minutes);
