@@ -42,6 +42,8 @@ function stopOnRequest(started: Promise<() => Promise<void>>): void {
     started.then((stopNow) => stopNow()).then(() => process.exit(0), exitWith);
   };
   for (const event of ['SIGINT', 'SIGTERM', 'SIGHUP', 'disconnect']) process.on(event, stop);
+  // The parent may have gone while this process was still loading, and that event is not repeated.
+  if (process.connected === false) stop();
 }
 
 const program = new Command('picket')

@@ -45,8 +45,17 @@ async function untilHealthy(url: string, shape: Shape, token: string | undefined
   }
 }
 
+/** Not every line is a log entry: a preloaded module may print, and a killed child may leave half a line. */
+function entryOf(line: string, logger: Logger): { level: number; [field: string]: unknown } {
+  try {
+    const entry = JSON.parse(line);
+    if (entry.level in logger.levels.labels) return entry;
+  } catch {}
+  return { level: logger.levels.values.warn, msg: line };
+}
+
 function relay(line: string, logger: Logger, leastLevel: number): void {
-  const { level, msg, time: _time, name: _name, ...fields } = JSON.parse(line);
+  const { level, msg, time: _time, name: _name, ...fields } = entryOf(line, logger);
   if (level >= leastLevel) logger[logger.levels.labels[level] as 'info'](fields, '%s', msg);
 }
 
