@@ -18,6 +18,16 @@ function describe({ group, master }: Monitored, node: NodeRecord): string {
   return node.id === master.id ? `master ${ofMaster}` : `slave ${formatAddress(node)} ${place(node)} @ ${ofMaster}`;
 }
 
+/**
+ * The topology can outrun the gossip that led to it, so a sealed or deposed master counts as down without a verdict.
+ * A node then stays down until it is in sync, which is when clients may use it again.
+ */
+function looksDown(node: NodeRecord, { shard }: Monitored, before: Seen | undefined, evidence: Evidence): boolean {
+  if (evidence.healthOf(node) !== 'up' || (shard.master === null && node.id === shard.lastMaster)) return true;
+  const wasDownOrMaster = before !== undefined && (before.down.includes(node.id) || before.master.id === node.id);
+  return wasDownOrMaster && !includesMember(shard.inSync, node);
+}
+
 function differences(before: Seen, after: Seen, sentinelCount: number): Announcement[] {
   const events: Announcement[] = [];
   const majority = majorityOf(sentinelCount);
@@ -50,11 +60,9 @@ export class Announcer {
     this.#seen = new Map();
     return monitoredGroups(topology).flatMap((monitored) => {
       const { group } = monitored;
-      const after = {
-        ...monitored,
-        down: group.nodes.filter((node) => evidence.healthOf(node) !== 'up').map(({ id }) => id),
-      };
       const before = earlier.get(group.name);
+      const down = group.nodes.filter((node) => looksDown(node, monitored, before, evidence)).map(({ id }) => id);
+      const after = { ...monitored, down };
       this.#seen.set(group.name, after);
       return before ? differences(before, after, sentinelCount) : [];
     });
