@@ -12,6 +12,13 @@ export class ProblemError extends Error {
 
 export const problems = {
   invalid: (detail: string) => new ProblemError(400, 'Invalid request', detail),
+  badName: () =>
+    new ProblemError(
+      400,
+      'Invalid request',
+      "A group's name is up to 64 letters, digits, dots, dashes and underscores, and starts with a letter or digit.",
+    ),
+  notJson: () => new ProblemError(415, 'Invalid request', 'Send the body with "Content-Type: application/json".'),
   unauthorized: () => new ProblemError(401, 'Unauthorized', 'Send PICKET_TOKEN as "Authorization: Bearer <token>".'),
   foreignPage: () =>
     new ProblemError(

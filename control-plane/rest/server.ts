@@ -1,4 +1,5 @@
 // A sentinel's HTTP port: the REST API, the health probe and the dashboard's files.
+import { maxHeaderSize } from 'node:http';
 import { fileURLToPath } from 'node:url';
 import staticFiles from '@fastify/static';
 import Fastify, { type FastifyError, type FastifyReply, type FastifyRequest } from 'fastify';
@@ -42,6 +43,9 @@ function problemFrom(error: FastifyError | ProblemError, logger: Logger): Proble
     logger.error(error);
     return { title: 'Internal error', status, detail: "See the sentinel's log." };
   }
+  if (status === 415) return problems.notJson().problem;
+  if (error.validationContext === 'params' && validation?.[0].instancePath === '/name')
+    return problems.badName().problem;
   const { additionalProperty, allowedValues } = validation?.[0]?.params ?? {};
   const hint = additionalProperty ?? (allowedValues as string[] | undefined)?.join(', ');
   return { ...problems.invalid(hint === undefined ? error.message : `${error.message}: ${hint}`).problem, status };
@@ -63,11 +67,14 @@ export async function serveHttp({ address, token, sentinel, operator, logger }: 
   const app = Fastify({
     bodyLimit: MAX_BODY_BYTES,
     requestTimeout: REQUEST_MS,
+    // The schemas judge the length of a name, and say what is allowed.
+    routerOptions: { maxParamLength: maxHeaderSize },
     // A misspelt field must be an error, not a default.
     ajv: { customOptions: { removeAdditional: false, coerceTypes: false } },
     frameworkErrors: (error, _request, reply) => answer(reply, problemFrom(error, logger)),
   });
   app.server.maxConnections = MAX_CONNECTIONS;
+  app.removeContentTypeParser('text/plain');
   app.setErrorHandler<FastifyError>((error, _request, reply) => answer(reply, problemFrom(error, logger)));
   app.setNotFoundHandler((_request, reply) => answer(reply, problems.noSuchRoute().problem));
   app.addHook('onRequest', async (_request, reply) => {
