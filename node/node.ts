@@ -16,7 +16,7 @@ import { Log } from './log/log.ts';
 import type { Identity } from './persistence/identity.ts';
 import { Storage } from './persistence/storage.ts';
 import { Supervision } from './replication/supervision.ts';
-import { type Standing, standingOf } from './server/admission.ts';
+import { isShort, type Standing, standingOf } from './server/admission.ts';
 import { Frontend } from './server/frontend.ts';
 
 const EXPIRY_INTERVAL_MS = 100;
@@ -33,6 +33,7 @@ export class Node implements NodeFacts {
   readonly #logger: Logger;
   readonly #expiry: ExpirySweep;
   readonly #waitAlarm = new Alarm(() => this.#refresh());
+  #lacksCopies = false;
   #sweeping = false;
   #stopping = false;
 
@@ -121,6 +122,10 @@ export class Node implements NodeFacts {
     const member = this.supervision?.member;
     const hasData = !storage.isCopying && this.log.history.length > 0;
     const standing = member ? standingOf(member, hasData) : 'serving';
+    const lacksCopies = member !== undefined && isShort(member);
+    // Writes that were waiting for another copy would otherwise be acknowledged without it.
+    if (lacksCopies && !this.#lacksCopies) gate.abandonAll();
+    this.#lacksCopies = lacksCopies;
     if (standing !== admission.standing) this.#enter(standing, admission.standing);
     if (storage.error !== admission.logError) this.#noteLogError(storage.error);
     if (admission.update(standing, member?.group, member?.shard, performance.now())) frontend.resumeWaiting();
@@ -140,8 +145,8 @@ export class Node implements NodeFacts {
 
   #enter(standing: Standing, before: Standing): void {
     const { frontend } = this;
-    // Writes that were waiting for a second copy would otherwise be acknowledged without one.
-    if (standing === 'short' || standing === 'stranded') frontend.gate.abandonAll();
+    // Nothing that a stranded master holds can be confirmed, and its clients should look for a successor.
+    if (standing === 'stranded') frontend.gate.abandonAll();
     const isReplica = (state: Standing): boolean => ['following', 'standing-by', 'loading'].includes(state);
     // Without MOVED, closing is the only way to send clients that took this node for the master to the new one.
     const demoted = isReplica(standing) && !isReplica(before) && before !== 'spare';

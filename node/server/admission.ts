@@ -32,13 +32,18 @@ export type Standing =
   /** A master that can reach neither a replica nor the sentinels. */
   | 'stranded';
 
+/** A master with fewer members in sync than a write needs, whatever else it is doing. */
+export function isShort({ mastership, shard, group }: ShardMember): boolean {
+  return mastership !== undefined && shard !== undefined && shard.inSync.length < (group?.spec?.minInSync ?? 1);
+}
+
 export function standingOf(member: ShardMember, hasData: boolean): Standing {
   const { mastership, shard, self } = member;
   if (!shard) return member.isNamed ? 'spare' : 'unsure';
   if (mastership) {
     if (mastership.isStranded) return 'stranded';
     if (mastership.isPaused) return 'paused';
-    return shard.inSync.length < (member.group?.spec?.minInSync ?? 1) ? 'short' : 'serving';
+    return isShort(member) ? 'short' : 'serving';
   }
   if (shard.lastMaster === self.id) return 'unsure';
   if (!hasData) return 'loading';
