@@ -1,4 +1,5 @@
 // One sentinel's own view of each node: dead, silent, busy or well. Pure.
+import { sameAddress } from '../../protocol/address.ts';
 import type { NodeReport } from '../../protocol/link.ts';
 import {
   DEFAULT_BUSY_AFTER_MS,
@@ -62,6 +63,8 @@ export class Observer {
   }
 
   linked(node: NodeRecord, now: number): void {
+    // Whoever had this address, and has no link now, cannot be listening there any more.
+    for (const other of this.#contacts.values()) if (sameAddress(other.node, node)) this.foundGone(other.node);
     for (const earlier of this.#otherRunsOf(node))
       Object.assign(earlier, { gone: true, linked: false, report: undefined });
     this.#contacts.set(node.incarnation, {

@@ -17,6 +17,14 @@ test('a closed link alone is no verdict', () => {
   expect(world.leader.healthOf(master.record)).toBe('up');
 });
 
+test("a new node at an unlinked master's address shows that the master is dead", () => {
+  const { world, sentinels, master, replica } = healthyShard({ downAfterMs: 60_000 });
+  master.state = 'frozen';
+  for (const { supervisor } of sentinels) supervisor.observer.unlinked(master.record);
+  world.addNode({ port: master.record.port });
+  expect(world.runUntil(() => replica.isMaster)).toBeLessThan(10);
+});
+
 test.each([230, 500, 777])('a silent master is sealed on the deadline of %i ms, not on a later tick', (downAfterMs) => {
   const { world, master } = healthyShard({ downAfterMs });
   world.report(master, world.leader.reportOf(master.record) as never, 0);
