@@ -1,5 +1,5 @@
 // Groups to strike, the ways to strike their processes, and looks at what is left.
-import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import type { GroupDeclaration, GroupView } from '../../protocol/rest.ts';
 import { Deployment, type DeploymentOptions } from '../harness/deployment.ts';
 import { type Lab, until } from '../harness/lab.ts';
@@ -22,7 +22,7 @@ export function startGroup(
 
 export async function freeze({ program }: Server): Promise<void> {
   program.signal('SIGSTOP');
-  await until('the process to stop', () => execFileSync('ps', ['-o', 'stat=', '-p', `${program.pid}`]).includes('T'));
+  await until('the process to stop', () => /^State:\tT/m.test(readFileSync(`/proc/${program.pid}/status`, 'utf8')));
 }
 
 export function thaw({ program }: Server): void {

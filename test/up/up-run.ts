@@ -1,5 +1,5 @@
 // One `picket up` with its own ports and directory, whose children never outlive the lab.
-import { execFileSync } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
 import type { GroupView } from '../../protocol/rest.ts';
 import { type Environment, freePorts, HOST, type Lab, PICKET, type Program, until } from '../harness/lab.ts';
 import { type Flags, toArguments } from '../harness/servers.ts';
@@ -44,8 +44,8 @@ export class UpRun {
 
   /** Found by their directories, since an orphan no longer names its parent. */
   childPids(): number[] {
-    const lines = execFileSync('ps', ['-A', '-ww', '-o', 'pid=,args='], { encoding: 'utf8' }).split('\n');
-    return lines.filter((line) => line.includes(`--dir ${this.dir}/`)).map((line) => Number.parseInt(line, 10));
+    const pids = readdirSync('/proc').map(Number).filter(Number.isInteger);
+    return pids.filter((pid) => commandLineOf(pid).includes(`--dir\0${this.dir}/`));
   }
 
   groupWhere(what: string, test: (group: GroupView) => unknown): Promise<GroupView> {
@@ -62,4 +62,13 @@ export async function killFirstMaster(program: Program): Promise<number> {
   const [, pid] = await program.says(/kill -9 (\d+)/);
   process.kill(Number(pid), 'SIGKILL');
   return Number(port);
+}
+
+function commandLineOf(pid: number): string {
+  try {
+    return readFileSync(`/proc/${pid}/cmdline`, 'utf8');
+  } catch {
+    // It ended after it was listed.
+    return '';
+  }
 }
