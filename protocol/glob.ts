@@ -34,6 +34,8 @@ function matchOne(pattern: Buffer, at: number, end: number, byte: number): numbe
 export function matchesGlob(glob: Span, subject: Span): boolean {
   const pattern = glob.block.bytes;
   const text = subject.block.bytes;
+  // In Redis, one star matches the empty string and several do not.
+  if (subject.start === subject.end && glob.end - glob.start > 1) return false;
   let patternAt = glob.start;
   let textAt = subject.start;
   let afterStar = NO_MATCH;

@@ -5,6 +5,8 @@ import { requireFormat } from './durable-file.ts';
 import { StartupError } from './startup-error.ts';
 
 const READ_BYTES = 1 << 20;
+/** Node refuses a read or a write of 2 GB, and a frame can be larger. */
+export const MAX_TRANSFER_BYTES = 1 << 30;
 
 export interface FileKind {
   readonly kind: string;
@@ -56,7 +58,8 @@ class FileWindow {
       this.#start = this.#end = position;
       while (this.#end < position + length) {
         const filled = this.#end - position;
-        const count = readSync(this.#descriptor, this.#bytes, filled, this.#bytes.length - filled, this.#end);
+        const wanted = Math.min(this.#bytes.length - filled, MAX_TRANSFER_BYTES);
+        const count = readSync(this.#descriptor, this.#bytes, filled, wanted, this.#end);
         if (count === 0) throw new Error('the file shrank while it was read');
         this.#end += count;
       }
@@ -73,8 +76,14 @@ class FileWindow {
 }
 
 function parseHeader<Header>(path: string, frame: Buffer, expected: FileKind): Header {
-  const header = JSON.parse(frame.toString('utf8', FRAME_HEADER_BYTES));
-  if (header.kind !== expected.kind) throw new StartupError(`${path} is not a ${expected.kind} file`);
+  const foreign = new StartupError(`${path} is not a ${expected.kind} file`);
+  let header: (Header & FileKind) | null;
+  try {
+    header = JSON.parse(frame.toString('utf8', FRAME_HEADER_BYTES));
+  } catch {
+    throw foreign;
+  }
+  if (header?.kind !== expected.kind) throw foreign;
   requireFormat(path, header.format, expected.format);
   return header;
 }

@@ -31,7 +31,7 @@ function readConditions({ args }: NodeCall): Record<'nx' | 'xx' | 'gt' | 'lt', b
   const given = { nx: false, xx: false, gt: false, lt: false };
   for (let at = 3; at < args.count; at++) {
     const word = (['nx', 'xx', 'gt', 'lt'] as const).find((candidate) => args.is(at, candidate));
-    if (!word) throw refusals.because(`Unsupported option ${args.text(at)}`);
+    if (!word) throw refusals.about(args.text(at), (option) => `Unsupported option ${option}`);
     given[word] = true;
   }
   if (given.nx && (given.xx || given.gt || given.lt)) {

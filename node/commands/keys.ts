@@ -58,8 +58,8 @@ function checkFlushMode({ args }: NodeCall): void {
 function scan(call: NodeCall): void {
   const { args, db, reply } = call;
   const cursor = args.text(1);
-  if (!/^[+-]?\d{0,20}$/.test(cursor) || !(Math.abs(Number(cursor)) <= 2 ** 64))
-    throw refusals.because('invalid cursor');
+  const digits = /^(?:[+-]?(\d{1,20}))?$/.exec(cursor);
+  if (!digits || BigInt(digits[1] ?? 0) >= 2n ** 64n) throw refusals.because('invalid cursor');
   let pattern: Span | undefined;
   let type: string | undefined;
   let count = 10;

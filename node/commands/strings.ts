@@ -82,11 +82,12 @@ function writeRange({ args, db, node }: NodeCall, offset: number, bytes: Slice):
 }
 
 function getrange({ args, db, reply }: NodeCall): void {
-  const [start, end] = [args.integer(2), args.integer(3)];
+  const [from, to] = [args.int64(2), args.int64(3)];
+  const [start, end] = [Number(from), Number(to)];
   const value = db.readString(args.key(1)) ?? NO_BYTES;
   const first = Math.max(0, start < 0 ? value.length + start : start);
   const last = Math.min(value.length - 1, Math.max(0, end < 0 ? value.length + end : end));
-  reply.bulk(first > last || (end < 0 && start < 0 && start > end) ? NO_BYTES : value.part(first, last + 1));
+  reply.bulk(first > last || (start < 0 && from > to) ? NO_BYTES : value.part(first, last + 1));
 }
 
 function increment({ args, db, reply }: NodeCall, amount: Int64): void {

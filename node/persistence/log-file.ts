@@ -3,7 +3,7 @@ import { closeSync, fdatasync, openSync, rmSync, writeFileSync, writeSync } from
 import { promisify } from 'node:util';
 import { ByteQueue } from '../../protocol/byte-queue.ts';
 import type { Span } from '../../protocol/bytes.ts';
-import { headerFrame } from '../../runtime/frame-file.ts';
+import { headerFrame, MAX_TRANSFER_BYTES } from '../../runtime/frame-file.ts';
 import type { FrameSink } from '../log/log.ts';
 import { LOG_FILE, type LogHeader } from './data-files.ts';
 
@@ -81,7 +81,7 @@ export class LogFile implements FrameSink {
   #write(bytes: Buffer, start: number, end: number): number {
     let at = start;
     try {
-      while (at < end) at += writeSync(this.#descriptor, bytes, at, end - at);
+      while (at < end) at += writeSync(this.#descriptor, bytes, at, Math.min(end - at, MAX_TRANSFER_BYTES));
       this.writtenOffset = this.#endOffset;
       this.error = undefined;
     } catch (error) {

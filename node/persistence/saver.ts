@@ -85,7 +85,12 @@ export class Saver {
     const saving = this.#start(() => {});
     saving.snapshot.complete();
     this.#forget(saving);
-    saving.file.commitNow();
+    try {
+      saving.file.commitNow();
+    } catch (error) {
+      this.failedAt = Date.now();
+      throw error;
+    }
     this.#succeeded(saving).catch((error) => this.#failed(error));
   }
 

@@ -10,7 +10,9 @@ export class Refusal {
 }
 
 const QUOTED_CHARACTERS = 128;
-const clipped = (text: string): string => text.slice(0, QUOTED_CHARACTERS);
+/** Redis quotes a client's argument as a C string, which ends at a zero byte. */
+const quoted = (text: string): string => text.split('\0', 1)[0];
+const clipped = (text: string): string => quoted(text).slice(0, QUOTED_CHARACTERS);
 
 export const refusals = {
   syntax: new Refusal('ERR syntax error'),
@@ -39,6 +41,9 @@ export const refusals = {
 
   /** For a message that only one command gives. */
   because: (reason: string): Refusal => new Refusal(`ERR ${reason}`),
+  /** For a message that repeats one of the client's arguments. */
+  about: (argument: string, reason: (shown: string) => string): Refusal =>
+    new Refusal(`ERR ${reason(quoted(argument))}`.replace(/(?<![\r\n])[\r\n]+$/, '')),
   protocol: (reason: string): Refusal => new Refusal(`ERR Protocol error: ${reason}`),
   arity: (command: string): Refusal => new Refusal(`ERR wrong number of arguments for '${command}' command`),
   invalidExpiry: (command: string): Refusal => new Refusal(`ERR invalid expire time in '${command}' command`),
@@ -50,7 +55,7 @@ export const refusals = {
     let shown = '';
     for (const argument of rest) {
       if (shown.length >= QUOTED_CHARACTERS) break;
-      shown += `'${argument.slice(0, QUOTED_CHARACTERS - shown.length)}' `;
+      shown += `'${quoted(argument).slice(0, QUOTED_CHARACTERS - shown.length)}' `;
     }
     return new Refusal(`ERR unknown command '${clipped(name)}', with args beginning with: ${shown}`);
   },

@@ -61,7 +61,7 @@ function hello({ args, reply, session }: SessionCall): void {
     } else if (args.is(at, 'setname') && at + 1 < args.count) {
       name = checkedLabel(args.text(++at), 'Client names');
     } else {
-      throw refusals.because(`Syntax error in HELLO option '${args.text(at)}'`);
+      throw refusals.about(args.text(at), (option) => `Syntax error in HELLO option '${option}'`);
     }
   }
   if (authAt > 0) authenticate(session, args.text(authAt + 1), args.bytes(authAt + 2));
@@ -121,7 +121,7 @@ export const connectionHandlers: Handlers<typeof CONNECTION_COMMANDS, SessionCal
   'client|setinfo'({ args, reply, session }) {
     if (args.is(2, 'lib-name')) session.libraryName = checkedLabel(args.text(3), args.text(2));
     else if (args.is(2, 'lib-ver')) session.libraryVersion = checkedLabel(args.text(3), args.text(2));
-    else throw refusals.because(`Unrecognized option '${args.text(2)}'`);
+    else throw refusals.about(args.text(2), (option) => `Unrecognized option '${option}'`);
     reply.ok();
   },
 };

@@ -12,6 +12,8 @@ export type Access = 'none' | 'client' | 'admin';
 
 /** One command at a time, since the next one's limits depend on whether this one authenticates. */
 const STRANGER_LIMITS: RequestLimits = { commands: 1, arguments: 10, bulkBytes: 16384, verdict: 'unauthenticated' };
+/** Room for the largest request within those limits, and far too little to exhaust memory without a password. */
+const STRANGER_INPUT_BYTES = 1 << 20;
 
 const FIRST_BYTES_MS = 200;
 
@@ -60,6 +62,10 @@ export class Service<Client extends Session = Session> {
 
   limitsFor(access: Access): RequestLimits {
     return access === 'none' ? STRANGER_LIMITS : this.#limits;
+  }
+
+  maxInputBytesFor(access: Access): number {
+    return access === 'none' ? STRANGER_INPUT_BYTES : this.options.maxInputBytes;
   }
 
   /** What a password grants. Without a client password any will do, as for Redis's default user. */

@@ -78,7 +78,7 @@ export abstract class Session implements WireListener {
     if (input.length === 0) {
       const stop = this.#serve(block, 0, length);
       if (stop < length && !this.quitting) input.append(block, stop, length);
-    } else if (input.length + length > this.service.options.maxInputBytes) {
+    } else if (input.length + length > this.service.maxInputBytesFor(this.access)) {
       input.clear();
       this.#abandon('unprocessed input exceeds client-query-buffer-limit');
       this.deliver();
