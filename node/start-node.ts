@@ -1,5 +1,6 @@
 // Checks a node's settings, claims its directory and port, and starts it.
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { formatAddress } from '../protocol/address.ts';
 import type { Settings } from '../protocol/options.ts';
 import { type Credentials, requireCredentials } from '../runtime/credentials.ts';
@@ -10,6 +11,9 @@ import { StartupError } from '../runtime/startup-error.ts';
 import { Node } from './node.ts';
 import { IDENTITY_FILE, Identity } from './persistence/identity.ts';
 
+/** A command's path is many small functions, and V8's usual budget stops inlining them halfway. */
+const INLINING = '--max-inlined-bytecode-size=1000 --max-inlined-bytecode-size-cumulative=4000';
+
 /** Resolves with the way to stop it. */
 export async function startNode(
   settings: Settings<'node'>,
@@ -17,6 +21,7 @@ export async function startNode(
   logger: Logger,
 ): Promise<() => Promise<void>> {
   const { dir, bind, port, group, sentinels } = settings;
+  setFlagsFromString(INLINING);
   const credentials = { ...given, password: settings.requirepass || given.password };
   if ((group === undefined) !== (sentinels === undefined))
     throw new StartupError('--group and --sentinels go together');

@@ -9,6 +9,7 @@ const MAX_KEYS = 128;
 const RECORD_TAIL = 48;
 
 const tables: KeyTable[] = [];
+const cellsOf: Int32Array[] = [];
 const hashes = new Int32Array(MAX_KEYS);
 const homes = new Int32Array(MAX_KEYS);
 const refs = new Int32Array(MAX_KEYS);
@@ -20,6 +21,7 @@ export function expectLookup(records: Records, slot: number, hash: number): void
   if (count === MAX_KEYS) return;
   const table = records.tableOf(slot, hash);
   tables[count] = table;
+  cellsOf[count] = table.cells;
   hashes[count] = hash;
   homes[count++] = table.homeOf(hash);
 }
@@ -27,14 +29,15 @@ export function expectLookup(records: Records, slot: number, hash: number): void
 /** The lookups that were expected must all be in these records. */
 export function touchExpected(records: Records): void {
   if (count > 1) {
+    const length = count;
     let sum = 0;
-    for (let index = 0; index < count; index++) sum ^= tables[index].cells[homes[index]];
-    for (let index = 0; index < count; index++) {
+    for (let index = 0; index < length; index++) sum ^= cellsOf[index][homes[index]];
+    for (let index = 0; index < length; index++) {
       const table = tables[index];
       refs[index] = table.refAt(table.probe(hashes[index], homes[index]));
     }
     sink[0] = sum;
-    touchRecords(records, refs, count);
+    touchRecords(records, refs, length);
   }
   count = 0;
 }

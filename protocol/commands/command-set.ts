@@ -1,4 +1,5 @@
 // Binds rows of the command table to handlers, and finds the command that a request names without making a string.
+import type { Block } from '../bytes.ts';
 import { type Arguments, lowerCase, spells } from '../resp/arguments.ts';
 import { type Refusal, refusals } from '../resp/errors.ts';
 import type { Reply } from '../resp/reply.ts';
@@ -95,6 +96,9 @@ export class CommandSet<Context extends Call> {
   /** Top-level commands by name. */
   readonly commands = new Map<string, Command<Context>>();
   readonly #buckets: Command<Context>[][] = Array.from({ length: BUCKETS }, () => []);
+  #lastWord = 0;
+  #lastLength = 0;
+  #lastFound: Command<Context> | undefined;
 
   constructor(commands: readonly Command<Context>[]) {
     for (const command of commands) {
@@ -116,7 +120,21 @@ export class CommandSet<Context extends Call> {
   }
 
   #find(args: Arguments): Command<Context> | undefined {
-    const { block, start, end } = args.bytes(0);
+    const { block, bounds } = args.batch;
+    const start = bounds[2 * args.first];
+    const length = bounds[2 * args.first + 1] - start;
+    if (length > 4 || length === 0 || start + 4 > block.bytes.length) return this.#search(block, start, start + length);
+    // The commonest names fit one word, and usually repeat.
+    const word = block.view.getInt32(start, true) << (32 - 8 * length);
+    if (word !== this.#lastWord || length !== this.#lastLength) {
+      this.#lastWord = word;
+      this.#lastLength = length;
+      this.#lastFound = this.#search(block, start, start + length);
+    }
+    return this.#lastFound;
+  }
+
+  #search(block: Block, start: number, end: number): Command<Context> | undefined {
     if (end - start > LONGEST_NAME) return undefined;
     const bucket = this.#buckets[bucketOf(block.bytes, start, end)];
     for (let index = 0; index < bucket.length; index++) {

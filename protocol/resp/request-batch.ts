@@ -85,6 +85,16 @@ export class RequestBatch {
 
   /** Reads digits and a line end into `#length`. */
   #readLength(bytes: Buffer, from: number, end: number): number {
+    // Nearly every length has one digit or two, and this saves them the loop.
+    if (from + 4 <= end) {
+      const first = bytes[from] - ZERO;
+      const second = bytes[from + 1] - ZERO;
+      const lineEnd = second >>> 0 <= 9 ? from + 2 : from + 1;
+      if (first >>> 0 <= 9 && bytes[lineEnd] === CR && bytes[lineEnd + 1] === LF) {
+        this.#length = lineEnd === from + 1 ? first : first * 10 + second;
+        return lineEnd + 2;
+      }
+    }
     let length = 0;
     for (let at = from; at < end; at++) {
       const digit = bytes[at] - ZERO;
