@@ -3,11 +3,20 @@ import { closeSync, existsSync, fsyncSync, openSync, readFileSync, renameSync, w
 import { dirname } from 'node:path';
 import { StartupError } from './startup-error.ts';
 
+/** Node names the file when it cannot be opened, but not when a read, write or sync of it fails. */
+export function withPath(error: unknown, path: string): Error {
+  const failure = error as NodeJS.ErrnoException;
+  if (failure.syscall === undefined || failure.path !== undefined) return failure;
+  return Object.assign(failure, { path, message: `${failure.message} '${path}'` });
+}
+
 /** Makes a file's content durable, or a directory's entries (its new, renamed and deleted files). */
 export function syncPath(path: string): void {
   const descriptor = openSync(path, 'r');
   try {
     fsyncSync(descriptor);
+  } catch (error) {
+    throw withPath(error, path);
   } finally {
     closeSync(descriptor);
   }
@@ -16,13 +25,18 @@ export function syncPath(path: string): void {
 /** After a crash the file holds either its old content or the new, never a mix. */
 export function replaceFile(path: string, content: string | Uint8Array): void {
   const temporary = `${path}.tmp`;
-  writeFileSync(temporary, content, { mode: 0o600, flush: true });
+  try {
+    writeFileSync(temporary, content, { mode: 0o600, flush: true });
+  } catch (error) {
+    throw withPath(error, temporary);
+  }
   renameSync(temporary, path);
   syncPath(dirname(path));
 }
 
 export function requireFormat(path: string, found: unknown, known: number): void {
   if (found === known) return;
+  if (found === undefined) throw new StartupError(`${path} names no format; it is damaged, or is not Picket's`);
   throw new StartupError(
     `${path} is in format ${found}, and this Picket reads format ${known}; run the version that wrote it`,
   );

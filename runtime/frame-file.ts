@@ -1,7 +1,7 @@
 // Files made of checksummed frames. The first frame is a JSON header that names the file's kind and format.
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { FRAME_HEADER_BYTES, frameOf, frameSize, isIntact } from '../protocol/frame.ts';
-import { requireFormat } from './durable-file.ts';
+import { requireFormat, withPath } from './durable-file.ts';
 import { StartupError } from './startup-error.ts';
 
 const READ_BYTES = 1 << 20;
@@ -109,6 +109,8 @@ export function readFrameFile<Header>(path: string, expected: FileKind, visitor:
       at += size;
     }
     return { ending: 'whole', intactBytes: at };
+  } catch (error) {
+    throw withPath(error, path);
   } finally {
     closeSync(descriptor);
   }

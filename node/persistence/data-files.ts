@@ -1,7 +1,8 @@
 // The names of a node's files. Its data is the newest snapshot, then the logs of that generation and later ones.
-import { readdirSync } from 'node:fs';
-import { open, rm } from 'node:fs/promises';
+import { fsync, openSync, readdirSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import type { FileKind } from '../../runtime/frame-file.ts';
 import type { History } from '../log/history.ts';
 
@@ -21,10 +22,13 @@ type Extension = 'log' | 'snapshot' | 'log.tmp' | 'snapshot.tmp';
 
 export class DataFiles {
   readonly dir: string;
+  /** Kept open, since a sync that failed for want of a descriptor would be taken for a failed disk. */
+  readonly #descriptor: number;
   #lastGeneration: number;
 
   constructor(dir: string) {
     this.dir = dir;
+    this.#descriptor = openSync(dir, 'r');
     this.#lastGeneration = Math.max(0, ...this.generations('log'), ...this.generations('snapshot'));
   }
 
@@ -43,9 +47,8 @@ export class DataFiles {
   }
 
   /** Off the main thread, where a directory's sync can wait behind all of the file system's other writes. */
-  async syncNames(): Promise<void> {
-    const directory = await open(this.dir, 'r');
-    await directory.sync().finally(() => directory.close());
+  syncNames(): Promise<void> {
+    return promisify(fsync)(this.#descriptor);
   }
 
   async removeBefore(generation: number): Promise<void> {

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { Member } from '../../protocol/topology.ts';
 import { readVersioned, writeVersioned } from '../../runtime/durable-file.ts';
 import { newIdentifier } from '../../runtime/identifier.ts';
+import { StartupError } from '../../runtime/startup-error.ts';
 
 export const IDENTITY_FILE = 'node.json';
 const FORMAT = 1;
@@ -23,6 +24,15 @@ interface Stored {
   /** Stays raised until the node is in sync again, since a later clean stop does not bring lost writes back. */
   readonly doubt: boolean;
   readonly run: Run;
+}
+
+function readStored(path: string): Stored | undefined {
+  const stored = readVersioned<Stored>(path, FORMAT);
+  if (stored === undefined) return undefined;
+  const { id, deployment, slotted, doubt, run } = stored;
+  const hasNames = typeof id === 'string' && (deployment === null || typeof deployment === 'string');
+  if (hasNames && [slotted, doubt, run?.stoppedCleanly].every((flag) => typeof flag === 'boolean')) return stored;
+  throw new StartupError(`${path} is damaged: a field is missing or wrong; restore it from a copy`);
 }
 
 /** What a process wrote outlives the process, in the kernel's cache, unless the machine went down too. */
@@ -45,7 +55,7 @@ export class Identity {
     const bootId = existsSync(BOOT_ID_PATH) ? readFileSync(BOOT_ID_PATH, 'utf8').trim() : null;
     this.#path = join(dir, IDENTITY_FILE);
     this.#run = { bootId, logging, stoppedCleanly: false };
-    this.#stored = readVersioned<Stored>(this.#path, FORMAT) ?? {
+    this.#stored = readStored(this.#path) ?? {
       id: newIdentifier(),
       deployment: null,
       slotted: false,

@@ -3,6 +3,7 @@ import { closeSync, fdatasync, openSync, rmSync, writeFileSync, writeSync } from
 import { promisify } from 'node:util';
 import { ByteQueue } from '../../protocol/byte-queue.ts';
 import type { Span } from '../../protocol/bytes.ts';
+import { withPath } from '../../runtime/durable-file.ts';
 import { headerFrame, MAX_TRANSFER_BYTES } from '../../runtime/frame-file.ts';
 import type { FrameSink } from '../log/log.ts';
 import { LOG_FILE, type LogHeader } from './data-files.ts';
@@ -17,12 +18,16 @@ export interface LogFileListener {
   syncFailed(error: Error): void;
 }
 
-export function createLogFile(path: string, header: LogHeader): void {
+/** Returns its descriptor, or leaves no file: one that was made and never used would not continue the log. */
+export function createLogFile(path: string, header: LogHeader): number {
+  const descriptor = openSync(path, 'w', 0o600);
   try {
-    writeFileSync(path, headerFrame(LOG_FILE, header), { mode: 0o600 });
+    writeFileSync(descriptor, headerFrame(LOG_FILE, header));
+    return descriptor;
   } catch (error) {
+    closeSync(descriptor);
     rmSync(path, { force: true });
-    throw error;
+    throw withPath(error, path);
   }
 }
 
@@ -40,8 +45,8 @@ export class LogFile implements FrameSink {
   #retryTimer: NodeJS.Timeout | undefined;
 
   /** Nothing here counts as synced before `after`, which stands for the earlier files and this one's name. */
-  constructor(path: string, endOffset: number, after: Promise<unknown>, listener: LogFileListener) {
-    this.#descriptor = openSync(path, 'a');
+  constructor(descriptor: number, endOffset: number, after: Promise<unknown>, listener: LogFileListener) {
+    this.#descriptor = descriptor;
     this.writtenOffset = this.#endOffset = endOffset;
     this.#listener = listener;
     this.#syncing = after.then(() => {}, listener.syncFailed);

@@ -33,6 +33,8 @@ export class Saver {
   readonly #logger: Logger;
   readonly #host: SaverHost;
   #saving: Saving | undefined;
+  /** Settles when the files that the last `saveNow` replaced are gone. */
+  #tidied: Promise<void> | undefined;
   #savedChangeCount = 0;
   #snapshotOffset = 0;
   #snapshotBytes = 0;
@@ -91,7 +93,7 @@ export class Saver {
       this.failedAt = Date.now();
       throw error;
     }
-    this.#succeeded(saving).catch((error) => this.#failed(error));
+    this.#tidied = this.#succeeded(saving).catch((error) => this.#failed(error));
   }
 
   /** A snapshot that is already being committed goes through: it is a true earlier state. */
@@ -108,6 +110,7 @@ export class Saver {
     this.cancel();
     await this.#saving?.committed;
     if (!this.#settings.appendonly && this.#settings.save.length > 0 && this.unsavedChangeCount > 0) this.saveNow();
+    await this.#tidied;
   }
 
   #isDue(): boolean {

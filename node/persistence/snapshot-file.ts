@@ -1,7 +1,7 @@
 // A snapshot on its way to disk. It gets its real name only once it is complete and durable.
 import { closeSync, fdatasyncSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { bufferOf, Slice, type Span } from '../../protocol/bytes.ts';
-import { syncPath } from '../../runtime/durable-file.ts';
+import { syncPath, withPath } from '../../runtime/durable-file.ts';
 import { headerFrame } from '../../runtime/frame-file.ts';
 import { type DataFiles, SNAPSHOT_FILE, type SnapshotHeader } from './data-files.ts';
 import { syncData } from './log-file.ts';
@@ -58,6 +58,8 @@ export class SnapshotFile {
       if (this.error) throw this.error;
       sync();
       renameSync(this.#temporaryPath, this.#files.pathOf(this.generation, 'snapshot'));
+    } catch (error) {
+      throw withPath(error, this.#temporaryPath);
     } finally {
       this.discard();
     }

@@ -1,5 +1,5 @@
 // Keeps the log on disk: recovery, the sync policy, and the change of files when a snapshot or a full sync begins.
-import { renameSync, rmSync } from 'node:fs';
+import { openSync, renameSync, rmSync } from 'node:fs';
 import type { Span } from '../../protocol/bytes.ts';
 import type { Settings } from '../../protocol/options.ts';
 import type { Logger } from '../../runtime/logger.ts';
@@ -105,20 +105,20 @@ export class Storage {
     const { snapshotBytes, snapshotOffset, lastLog } = recover(this.#files, this.#log, this.#identity, this.#logger);
     this.#identity.begin();
     this.saver.noteSnapshot(snapshotOffset, snapshotBytes);
-    if (lastLog) this.#appendTo(lastLog);
+    if (!this.#settings.appendonly) return;
+    if (lastLog) this.#appendTo(openSync(lastLog, 'a'));
     else this.#startLog(this.#files.pathOf(this.#files.newGeneration(), 'log'));
   }
 
   #startLog(path: string): void {
     if (!this.#settings.appendonly) return;
-    createLogFile(path, { startOffset: this.#log.sealedOffset });
-    this.#appendTo(path);
+    this.#appendTo(createLogFile(path, { startOffset: this.#log.sealedOffset }));
   }
 
-  #appendTo(path: string): void {
-    if (!this.#settings.appendonly) return;
+  /** Takes a file that is already open, because nothing may fail once the last one is being closed. */
+  #appendTo(descriptor: number): void {
     const after = Promise.all([this.#logFile?.close(), this.#files.syncNames()]);
-    this.#log.file = this.#logFile = new LogFile(path, this.#log.sealedOffset, after, this.#listener);
+    this.#log.file = this.#logFile = new LogFile(descriptor, this.#log.sealedOffset, after, this.#listener);
   }
 
   #finishCopy(file: SnapshotFile | undefined): void {
