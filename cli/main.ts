@@ -14,9 +14,19 @@ type Start<Name extends Subcommand> = (
   logger: Logger,
 ) => Promise<() => Promise<void>>;
 
+const oneLine = (text: string): string => text.trim().replace(/\s*[\r\n]\s*/g, ' ');
+
+/** An unset shell variable leaves an option without its value, and the next option would be taken for it. */
+function refuseStrayValue(text: string, subcommand: Subcommand): void {
+  const isOption = optionsOf(subcommand).some(({ name }) => text.split('=')[0] === `--${name}`);
+  if (isOption) throw new BadValue('expected a value before the next option');
+  if (text.includes('\ufffd')) throw new BadValue('expected UTF-8 text');
+}
+
 function toFlag({ name, placeholder, summary, defaults, parse }: NamedOption, subcommand: Subcommand): Option {
   const flag = new Option(`--${name} <${placeholder}>`, summary).argParser((text) => {
     try {
+      refuseStrayValue(text, subcommand);
       return parse(text);
     } catch (error) {
       throw error instanceof BadValue ? new InvalidArgumentError(error.message) : error;
@@ -29,7 +39,7 @@ function toFlag({ name, placeholder, summary, defaults, parse }: NamedOption, su
 function exitWith(error: unknown): never {
   // A system call that fails while starting or stopping names its cause, and its stack would not help.
   const isOperational = error instanceof StartupError || (error instanceof Error && 'syscall' in error);
-  console.error(isOperational ? `error: ${error.message}` : error);
+  console.error(isOperational ? `error: ${oneLine(error.message)}` : error);
   process.exit(1);
 }
 
@@ -49,12 +59,15 @@ function stopOnRequest(started: Promise<() => Promise<void>>): void {
 const program = new Command('picket')
   .description('A Redis-compatible store that fails over in milliseconds and loses no write.')
   .version(PICKET_VERSION)
-  .configureOutput({ outputError: (text, write) => write(`${text.trim().replace(/\s*\n\s*/g, ' ')}\n`) });
+  .configureOutput({ outputError: (text, write) => write(`${oneLine(text)}\n`) });
 
 function define<Name extends Subcommand>(name: Name, summary: string, load: () => Promise<Start<Name>>): void {
-  const command = program.command(name).description(summary);
+  const command = program.command(name).description(summary).allowExcessArguments();
   for (const option of optionsOf(name)) command.addOption(toFlag(option, name));
   command.action(async (settings: Settings<Name> & Settings<'up'>) => {
+    // Commander's own refusal counts the extra words and does not show them.
+    if (command.args.length > 0)
+      command.error(`error: unexpected argument '${command.args[0]}'; options are --name VALUE`);
     const started = Promise.all([load(), createLogger(name, settings)]).then(([start, logger]) =>
       start(settings, readCredentials(process.env), logger),
     );

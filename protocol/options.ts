@@ -80,7 +80,8 @@ const addresses: ValueKind<readonly Address[]> = {
 const saveRules: ValueKind<readonly SaveRule[]> = {
   placeholder: '"SECONDS CHANGES ..."',
   parse(text) {
-    if (!/^\s*(\d+\s+\d+(\s+|$))*$/.test(text)) expected('pairs of seconds and changes, or ""');
+    if (!/^\s*(\d+\s+\d+(\s+|$))*$/.test(text))
+      expected('pairs of seconds and changes in quotes, as in "60 1000", or ""');
     return Array.from(text.matchAll(/(\d+)\s+(\d+)/g), (pair) => ({ seconds: +pair[1], changes: +pair[2] }));
   },
   format: (rules) => rules.map(({ seconds, changes }) => `${seconds} ${changes}`).join(' '),
@@ -91,7 +92,11 @@ const host: ValueKind<string> = {
   parse: (text) => (/^[\w.:-]{1,253}$/.test(text) ? text.toLowerCase() : expected('one IP address or host name')),
 };
 const port = integer('PORT', 1, 65535);
-const name = matching('NAME', new RegExp(GROUP_NAME_PATTERN), 'up to 64 letters, digits, dots, dashes and underscores');
+const name = matching(
+  'NAME',
+  new RegExp(GROUP_NAME_PATTERN),
+  'up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit',
+);
 const everywhere = (value: string) => ({ up: value, sentinel: value, node: value });
 
 function option<Value, const Defaults extends Option['defaults']>(

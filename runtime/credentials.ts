@@ -34,13 +34,16 @@ function readCredentialFile(variable: string, path: string): string {
   // Editors add line ends and byte-order marks, and `trim` removes both.
   const value = content.trim();
   if (value === '') throw new StartupError(`${variable} names ${path}, which is empty`);
-  if (/[\r\n\0]/.test(value)) throw new StartupError(`${variable} names ${path}, which is not one line of UTF-8 text`);
+  if (/[\r\n\0\ufffd]/.test(value))
+    throw new StartupError(`${variable} names ${path}, which is not one line of UTF-8 text`);
   return value;
 }
 
 function readCredential(variable: string, environment: NodeJS.ProcessEnv): string | undefined {
   const value = environment[variable] || undefined;
   const path = environment[`${variable}_FILE`];
+  // Decoding turns every stray byte into this one character, which would weaken the credential and lock its owner out.
+  if (value?.includes('\ufffd')) throw new StartupError(`${variable} is not UTF-8 text`);
   if (!path) return value;
   if (value) throw new StartupError(`both ${variable} and ${variable}_FILE are set; keep one`);
   return readCredentialFile(`${variable}_FILE`, path);
