@@ -83,7 +83,7 @@ export class RequestBatch {
     return MALFORMED;
   }
 
-  /** Reads digits and a line end into `#length`. */
+  /** Reads digits, with no leading zero, and a line end into `#length`. */
   #readLength(bytes: Buffer, from: number, end: number): number {
     // Nearly every length has one digit or two, and this saves them the loop.
     if (from + 4 <= end) {
@@ -103,6 +103,7 @@ export class RequestBatch {
         continue;
       }
       if (bytes[at] !== CR || at === from || length > 0x7fffffff) return MALFORMED;
+      if (bytes[from] === ZERO && at > from + 1) return MALFORMED;
       if (at + 1 === end) return INCOMPLETE;
       this.#length = length | 0;
       return bytes[at + 1] === LF ? at + 2 : MALFORMED;
