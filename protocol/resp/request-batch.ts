@@ -89,7 +89,7 @@ export class RequestBatch {
     if (from + 4 <= end) {
       const first = bytes[from] - ZERO;
       const second = bytes[from + 1] - ZERO;
-      const lineEnd = second >>> 0 <= 9 ? from + 2 : from + 1;
+      const lineEnd = second >>> 0 <= 9 && first !== 0 ? from + 2 : from + 1;
       if (first >>> 0 <= 9 && bytes[lineEnd] === CR && bytes[lineEnd + 1] === LF) {
         this.#length = lineEnd === from + 1 ? first : first * 10 + second;
         return lineEnd + 2;
