@@ -4,6 +4,13 @@ import type { Span } from './bytes.ts';
 const [STAR, ANY, OPEN, CLOSE, NOT, RANGE, ESCAPE] = Buffer.from('*?[]^-\\');
 const NO_MATCH = -1;
 
+/** Redis on x86-64 orders a range's bytes as C's signed `char`, so 0x80 to 0xff come before 0. */
+const signed = (byte: number): number => (byte << 24) >> 24;
+
+function isBetween(byte: number, one: number, other: number): boolean {
+  return (signed(byte) - signed(one)) * (signed(byte) - signed(other)) <= 0;
+}
+
 /** Matches one byte against the set that starts after `[`; returns where the pattern goes on. */
 function matchSet(pattern: Buffer, from: number, end: number, byte: number): number {
   const negated = from < end && pattern[from] === NOT;
@@ -14,7 +21,7 @@ function matchSet(pattern: Buffer, from: number, end: number, byte: number): num
       at++;
       found ||= pattern[at] === byte;
     } else if (at + 2 < end && pattern[at + 1] === RANGE) {
-      found ||= byte >= Math.min(pattern[at], pattern[at + 2]) && byte <= Math.max(pattern[at], pattern[at + 2]);
+      found ||= isBetween(byte, pattern[at], pattern[at + 2]);
       at += 2;
     } else {
       found ||= pattern[at] === byte;
