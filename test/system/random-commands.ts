@@ -10,6 +10,7 @@ const LARGE = [...INT64_ENDS, ...words('9007199254740993 -9223372036854775807 21
 const SMALL = words('0 1 2 3 5 10 100 -1 -2 -3 -10 -100');
 const FLOATS = words('0.1 0.2 -0.3 1e3 1E-5 .5 5. 3.0e30 1e-30 0x1p4 0x.8 inf -inf nan 1e5000 1e-5000 1e . -0.0 1,5');
 const TEXTS = ['', 'a\r\nb', '\0\xff\x80', 'x\0y', ...words('ohmytext mynewtext abcabcabc cabbage hello')];
+const BIG_VALUE = 'big'.repeat(23_000);
 const KEYS = ['', 'k\0\xff', 'two words', ...words('a b c d ab ba abc {t}1 [a] a*')];
 const PATTERNS = ['', ...words('* ** a* *a ? ?? [a-c] [c-a]* [^a]* [a [] [^] [a-] \\[a\\] a\\* *\\ *[\\]] {t}? *b*c')];
 const OPTIONS = words('NX XX GT LT GET EX PX KEEPTTL PERSIST DB REPLACE LEN IDX MATCH COUNT SYNC AUTH SETNAME');
@@ -31,7 +32,9 @@ export class RandomCommands {
     const dice = this.#dice;
     const args = this.#expand(name, syntax.match(/[[\]|]|[^\s[\]|]+/g) ?? []);
     const at = dice.below(args.length + 1);
-    if (dice.oneIn(6)) args.splice(at, dice.below(2), ...(dice.oneIn(3) ? [] : [dice.pick(MISFITS)]));
+    // A big value must not slip into a key's place, since only Picket limits a key's length.
+    const mayShift = !args.includes(BIG_VALUE);
+    if (mayShift && dice.oneIn(6)) args.splice(at, dice.below(2), ...(dice.oneIn(3) ? [] : [dice.pick(MISFITS)]));
     else if (dice.oneIn(12)) args.push(dice.pick(OPTIONS), dice.pick(MISFITS));
     return [dice.oneIn(2) ? name : name.toUpperCase(), ...args];
   }
@@ -63,7 +66,7 @@ export class RandomCommands {
         return dice.pick(KEYS);
       case 'value':
       case 'message':
-        return dice.oneIn(150) ? 'big'.repeat(23_000) : dice.pick(dice.pick([TEXTS, TEXTS, SMALL, LARGE, FLOATS]));
+        return dice.oneIn(150) ? BIG_VALUE : dice.pick(dice.pick([TEXTS, TEXTS, SMALL, LARGE, FLOATS]));
       case 'seconds':
         return time(this.#lifetimeSeconds());
       case 'milliseconds':
