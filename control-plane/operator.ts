@@ -1,10 +1,17 @@
 // Carries out operators' requests on any sentinel: plans each on the latest topology, and waits for the quorum.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { GroupDeclaration, GroupView, ShardView } from '../protocol/rest.ts';
-import type { Group, NodeId, Shard } from '../protocol/topology.ts';
+import type { NodeId, Shard } from '../protocol/topology.ts';
 import { newIdentifier } from '../runtime/identifier.ts';
 import { problems } from './problems.ts';
-import { planDataLoss, planDeclaration, planSwitchover, requireGroup, requireShard } from './requests.ts';
+import {
+  type DeclaredGroup,
+  planDataLoss,
+  planDeclaration,
+  planSwitchover,
+  requireGroup,
+  requireShard,
+} from './requests.ts';
 import type { Sentinel } from './sentinel.ts';
 import type { Change } from './topology/changes.ts';
 import { groupView, shardView } from './views.ts';
@@ -61,7 +68,7 @@ export class Operator {
     return shardView(...this.#locate(name, shardId), supervisor);
   }
 
-  #locate(name: string, shardId: number): [Group, Shard] {
+  #locate(name: string, shardId: number): [DeclaredGroup, Shard] {
     const group = requireGroup(this.#sentinel.supervisor.topology, name);
     return [group, requireShard(group, shardId)];
   }

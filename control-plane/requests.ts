@@ -1,5 +1,5 @@
 // Turns an operator's request into a change of topology, or throws the reason why not. Pure.
-import { formatAddress } from '../protocol/address.ts';
+import { formatAddress, sameAddress } from '../protocol/address.ts';
 import type { GroupDeclaration } from '../protocol/rest.ts';
 import {
   DEFAULT_BUSY_AFTER_MS,
@@ -8,12 +8,15 @@ import {
   type Group,
   type GroupSpec,
   type NodeId,
+  type NodeRecord,
+  nodesOf,
   type Shard,
   type Topology,
 } from '../protocol/topology.ts';
 import { answersOf } from './failover/election.ts';
 import { successorsOf } from './failover/shard-planner.ts';
 import type { Evidence } from './health/evidence.ts';
+import { supplyOf } from './placement/reconciler.ts';
 import { problems } from './problems.ts';
 import type { Change } from './topology/changes.ts';
 import { withMaster, withSwitchover } from './topology/shard-steps.ts';
@@ -93,11 +96,21 @@ export function planSwitchover(
   return { type: 'shard', group: group.name, shard: withSwitchover(shard, target.id), why };
 }
 
-export function planDataLoss(group: Group, shard: Shard, to: NodeId | undefined, evidence: Evidence): ShardChange {
+/** With none of the shard's nodes left, an empty spare takes the place of one, by preference at its address. */
+export function planDataLoss(group: DeclaredGroup, shard: Shard, to: NodeId | undefined, evidence: Evidence): Change {
   if (shard.master !== null) throw problems.conflict('The shard has a master, so there is no loss to accept.');
-  const node = answersOf(group, shard, evidence).find((answer) => answer.node.id === (to ?? answer.node.id))?.node;
+  const absent = nodesOf(group, shard).filter((node) => evidence.healthOf(node) !== 'up');
+  const predecessorOf = (spare: NodeRecord): NodeRecord | undefined => absent.find((old) => sameAddress(old, spare));
+  const spares = absent.length === shard.nodes.length ? supplyOf(group, group.spec, evidence).usable : [];
+  const answering = answersOf(group, shard, evidence).map(({ node }) => node);
+  const node = [...answering, ...spares.filter(predecessorOf), ...spares].find(({ id }) => id === (to ?? id));
   if (!node)
-    throw problems.conflict(`${to ? 'That node is no' : 'There is no'} live node of the shard; start one first.`);
+    throw problems.conflict(
+      `${to ? 'That node is no' : 'There is no'} live node of the shard, nor an empty spare; start one first.`,
+    );
   const why = `shard ${shard.id}: ${formatAddress(node)} is made master by an operator who accepts the loss of data`;
-  return { type: 'shard', group: group.name, shard: withMaster(shard, node.id, [node]), why };
+  const forget = answering.includes(node) ? [] : [(predecessorOf(node) ?? absent[0]).id];
+  const nodes = shard.nodes.map((id) => (forget.includes(id) ? node.id : id));
+  const shards = [withMaster({ ...shard, nodes }, node.id, [node])];
+  return { type: 'place', group: group.name, groupVersion: group.version, shards, forget, why };
 }

@@ -5,13 +5,16 @@ import type { NodeReport } from '../protocol/link.ts';
 import { findGroup, findNode, type Member, type Topology } from '../protocol/topology.ts';
 import { ShardPlanner } from './failover/shard-planner.ts';
 import type { Evidence, Health } from './health/evidence.ts';
-import { Observer } from './health/observer.ts';
+import { decisiveParts, Observer, type Sighting } from './health/observer.ts';
 import { OPINION_INTERVAL_MS, type Opinion, Tally } from './health/tally.ts';
 import { reconcile } from './placement/reconciler.ts';
 import { applyChange, type Change, EMPTY_TOPOLOGY } from './topology/changes.ts';
 
 /** A proposal can be lost with a leader. Repeating one is harmless, since each is a compare-and-set. */
 const PROPOSE_AGAIN_MS = 250;
+/** Keeps an opinion within one gossip message. */
+const MAX_RELAYED = 128;
+const NOBODY: ReadonlySet<string> = new Set();
 
 export interface QuorumState {
   readonly isLeading: boolean;
@@ -38,7 +41,10 @@ export class Supervisor implements Evidence {
   #verdicts = new Map<string, Health>();
   #planners = new Map<string, ShardPlanner>();
   #proposedAt = new Map<string, number>();
+  /** By incarnation. One broken link to the leader must not hold up an election. */
+  #relayed = new Map<string, Sighting>();
   #sequence = 0;
+  #opinionGist = '';
   #opinionDueAt: number;
 
   constructor(run: string, now: number) {
@@ -52,7 +58,7 @@ export class Supervisor implements Evidence {
   }
 
   reportOf(member: Member): NodeReport | undefined {
-    return this.observer.reportOf(member);
+    return this.#relayed.get(member.incarnation)?.report ?? this.observer.reportOf(member);
   }
 
   /** Returns whether the committed change took effect. */
@@ -70,11 +76,10 @@ export class Supervisor implements Evidence {
   /** Call after any event, and at `nextDeadline`. */
   step({ isLeading, voterCount }: QuorumState, now: number): Decisions {
     const { observer } = this;
-    let opinion: Opinion | undefined;
-    if (observer.look(this.topology, now) || now >= this.#opinionDueAt) {
-      opinion = { run: this.#run, sequence: ++this.#sequence, suspects: observer.suspects };
-      this.#opinionDueAt = now + OPINION_INTERVAL_MS;
-    }
+    observer.look(this.topology, now);
+    const others = this.tally.current(now);
+    const opinion = this.#opine(isLeading, others, now);
+    this.#takeRelayed(isLeading ? others : []);
     this.#verdicts = this.tally.verdicts(observer.suspects, voterCount, now);
     this.nextDeadline = observer.nextDeadline;
     if (!isLeading) this.#planners.clear();
@@ -82,6 +87,33 @@ export class Supervisor implements Evidence {
       ? [...this.#planShards(now), ...this.#planRegistrations(now), ...this.#planPlacement()]
       : [];
     return { opinion, proposals: this.#withoutRepeats(wanted, now) };
+  }
+
+  /** Undefined if it would say nothing new. */
+  #opine(isLeading: boolean, others: Opinion[], now: number): Opinion | undefined {
+    const { observer } = this;
+    const { suspects } = observer;
+    const unheard = isLeading ? observer.unheard.slice(0, 16 * MAX_RELAYED) : [];
+    const wanted = new Set(others.flatMap((other) => other.unheard));
+    const relayed = isLeading ? [] : observer.newcomersAnd(wanted, now).slice(0, MAX_RELAYED);
+    const gist = JSON.stringify([
+      suspects,
+      unheard,
+      relayed.map(({ node, report }) => node.incarnation + decisiveParts(report)),
+    ]);
+    if (gist === this.#opinionGist && now < this.#opinionDueAt) return undefined;
+    this.#opinionGist = gist;
+    this.#opinionDueAt = now + OPINION_INTERVAL_MS;
+    return { run: this.#run, sequence: ++this.#sequence, suspects, unheard, relayed };
+  }
+
+  #takeRelayed(others: Opinion[]): void {
+    const { observer } = this;
+    const sightings = others
+      .flatMap(({ relayed }) => relayed)
+      .filter(({ node }) => !observer.reportOf(node) || observer.suspects[node.incarnation] === 'silent')
+      .sort((left, right) => left.report.groupVersion - right.report.groupVersion);
+    this.#relayed = new Map(sightings.map((sighting) => [sighting.node.incarnation, sighting]));
   }
 
   #planShards(now: number): Change[] {
@@ -104,12 +136,15 @@ export class Supervisor implements Evidence {
   }
 
   #planRegistrations(now: number): Change[] {
-    return this.observer.newcomers(now).flatMap((node): Change[] => {
-      const group = findGroup(this.topology, node.group);
-      const replaces = (group && findNode(group, node.id)?.incarnation) ?? null;
-      const why = `${formatAddress(node)} has ${replaces === null ? 'joined' : 'restarted'}`;
-      return replaces === node.incarnation ? [] : [{ type: 'register', group: node.group, replaces, node, why }];
-    });
+    return [...this.observer.newcomersAnd(NOBODY, now), ...this.#relayed.values()].flatMap(
+      ({ node, report }): Change[] => {
+        const group = findGroup(this.topology, node.group);
+        const replaces = (group && findNode(group, node.id)?.incarnation) ?? null;
+        const why = `${formatAddress(node)} has ${replaces === null ? 'joined' : 'restarted'}`;
+        const isDue = report.groupVersion === 0 && report.replaces === replaces;
+        return isDue ? [{ type: 'register', group: node.group, replaces, node, why }] : [];
+      },
+    );
   }
 
   #planPlacement(): Change[] {

@@ -59,6 +59,7 @@ export class Node implements NodeFacts {
       progressed: () => this.#logProgressed(),
       syncFailed: (error) => this.#stopAfterFailedSync(error),
     });
+    if (identity.deployment === null) this.log.disown(identity.member.incarnation);
     const { password, secret } = credentials;
     const standing = sentinels ? 'unsure' : 'serving';
     this.frontend = new Frontend({ settings, password, keyspace, standing, node: this, flush: () => this.#flush() });
@@ -130,7 +131,8 @@ export class Node implements NodeFacts {
     if (storage.error !== admission.logError) this.#noteLogError(storage.error);
     if (admission.update(standing, member?.group, member?.shard, performance.now())) frontend.resumeWaiting();
     if (admission.isWaiting) this.#waitAlarm.ringBy(admission.waitUntil);
-    this.keyspace.deletesExpired = (standing === 'serving' || standing === 'short') && !this.#stopping;
+    const mayWrite = !this.#stopping && storage.error === undefined;
+    this.keyspace.deletesExpired = (standing === 'serving' || standing === 'short') && mayWrite;
 
     const waitsForReplicas = member?.group?.spec?.durability === 'sync';
     gate.lessee = waitsForReplicas ? member.mastership : undefined;
@@ -150,7 +152,7 @@ export class Node implements NodeFacts {
     const isReplica = (state: Standing): boolean => ['following', 'standing-by', 'loading'].includes(state);
     // Without MOVED, closing is the only way to send clients that took this node for the master to the new one.
     const demoted = isReplica(standing) && !isReplica(before) && before !== 'spare';
-    if (demoted && !this.keyspace.slotted) frontend.dismissAll();
+    if (demoted && !this.keyspace.slotted) frontend.noteDemotion();
     const { group, shard } = this.supervision?.member ?? {};
     const level = standing === 'stranded' ? 'warn' : 'info';
     this.#logger[level]({ group: group?.name, shard: shard?.id, epoch: shard?.epoch }, STANDING_NEWS[standing]);
@@ -163,7 +165,7 @@ export class Node implements NodeFacts {
   }
 
   #sweep(): void {
-    this.#sweeping = this.keyspace.deletesExpired && this.storage.error === undefined && this.#expiry.runSlice();
+    this.#sweeping = this.keyspace.deletesExpired && this.#expiry.runSlice();
     if (this.log.endOffset > this.log.sealedOffset) this.frontend.logGrew();
     if (this.#sweeping) setImmediate(() => this.#sweep());
   }

@@ -15,6 +15,8 @@ const memberFields = { id: Identifier, incarnation: Identifier };
 export const NodeReport = Type.Object({
   /** The version of the group that the node acts on; 0 until one names its incarnation. */
   groupVersion: Count,
+  /** The incarnation of this node that it last saw named. A late report cannot then unseat a later run. */
+  replaces: Type.Union([Identifier, Type.Null()]),
   /** The version of its shard in that group. If that version is sealed, this report answers the fence. */
   shardVersion: Count,
   position: Type.Union([Type.Object({ epoch: Count, writer: Identifier, offset: Count }), Type.Null()]),
@@ -61,6 +63,8 @@ export type FromSentinel =
 
 /** One epoch of a log: who wrote it, and the offset where it starts. */
 export interface EpochStart {
+  /** Names the deployment, the group and the shard; empty where the node ran alone. */
+  readonly shard: string;
   readonly epoch: number;
   readonly writer: string;
   readonly startOffset: number;

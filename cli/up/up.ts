@@ -19,7 +19,9 @@ const EXPLAIN_EVERY_MS = 10_000;
 /** Finds a clash before anything starts, so that it is one line and not nine processes' worth. */
 async function requireFreePorts(ports: readonly number[]): Promise<void> {
   if (new Set(ports).size < ports.length)
-    throw new StartupError('--http-port is one of the ports that --port gives out');
+    throw new StartupError(
+      '--http-port is given to a node or a sentinel; choose one outside the 100 ports from --port',
+    );
   for (const port of ports) {
     const server = createServer().listen(port, HOST);
     await once(server, 'listening').catch((error) => {

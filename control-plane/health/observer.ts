@@ -19,6 +19,12 @@ const LOOK_INTERVAL_MS = 100;
 /** By incarnation. */
 export type Suspects = Readonly<Record<string, Suspicion>>;
 
+/** A node and its latest word. */
+export interface Sighting {
+  readonly node: NodeRecord;
+  readonly report: NodeReport;
+}
+
 interface Contact {
   readonly node: NodeRecord;
   linked: boolean;
@@ -29,8 +35,8 @@ interface Contact {
   report: NodeReport | undefined;
 }
 
-function decisiveParts({ groupVersion, wantsInSync, handover, logError }: NodeReport): string {
-  return JSON.stringify([groupVersion, wantsInSync, handover, logError]);
+export function decisiveParts({ groupVersion, replaces, wantsInSync, handover, logError }: NodeReport): string {
+  return JSON.stringify([groupVersion, replaces, wantsInSync, handover, logError]);
 }
 
 function isLive({ linked, heardAt }: Contact, now: number): boolean {
@@ -39,6 +45,8 @@ function isLive({ linked, heardAt }: Contact, now: number): boolean {
 
 export class Observer {
   suspects: Suspects = {};
+  /** The incarnations in the topology that this sentinel has no current word from. */
+  unheard: readonly string[] = [];
   nextDeadline: number;
   /** By incarnation. */
   readonly #contacts = new Map<string, Contact>();
@@ -51,10 +59,15 @@ export class Observer {
     return this.#contacts.get(incarnation)?.report;
   }
 
-  /** The nodes that are linked and say that no topology names them yet. */
-  newcomers(now: number): NodeRecord[] {
-    const live = [...this.#contacts.values()].filter((contact) => isLive(contact, now));
-    return live.flatMap(({ node, report }) => (report?.groupVersion === 0 ? [node] : []));
+  /** The live nodes among those given, and those that say that no topology names them yet. */
+  newcomersAnd(wanted: ReadonlySet<string>, now: number): Sighting[] {
+    const sightings: Sighting[] = [];
+    for (const contact of this.#contacts.values()) {
+      const { node, report } = contact;
+      if (report && (report.groupVersion === 0 || wanted.has(node.incarnation)) && isLive(contact, now))
+        sightings.push({ node, report });
+    }
+    return sightings;
   }
 
   /** Another run with the same id that is still alive: two processes on copies of one directory. */
@@ -97,25 +110,26 @@ export class Observer {
     if (contact && !contact.linked) contact.gone = true;
   }
 
-  /** Judges every node. Returns whether `suspects` changed. */
-  look(topology: Topology, now: number): boolean {
+  /** Judges every node. */
+  look(topology: Topology, now: number): void {
     const stalledMs = now - this.nextDeadline;
     this.nextDeadline = now + LOOK_INTERVAL_MS;
     const suspects: Record<string, Suspicion> = {};
+    const unheard: string[] = [];
     const watched = new Set<string>();
     for (const group of topology.groups) {
       for (const node of group.nodes) {
         watched.add(node.incarnation);
         const suspicion = this.#judge(this.#contactOf(node, now), group, stalledMs, now);
         if (suspicion) suspects[node.incarnation] = suspicion;
+        if (suspicion === 'silent' || !this.reportOf(node)) unheard.push(node.incarnation);
       }
     }
     for (const [incarnation, { linked }] of this.#contacts) {
       if (!linked && !watched.has(incarnation)) this.#contacts.delete(incarnation);
     }
-    if (JSON.stringify(suspects) === JSON.stringify(this.suspects)) return false;
     this.suspects = suspects;
-    return true;
+    this.unheard = unheard;
   }
 
   #otherRunsOf({ id, incarnation }: Member): Contact[] {

@@ -1,6 +1,6 @@
 // Turns the sentinels' separate suspicions into the verdict of a majority. Pure.
 import type { Health, Suspicion } from './evidence.ts';
-import type { Suspects } from './observer.ts';
+import type { Sighting, Suspects } from './observer.ts';
 
 /** Opinions are repeated this often, and one that has not been for three rounds no longer counts. */
 export const OPINION_INTERVAL_MS = 1000;
@@ -12,6 +12,10 @@ export interface Opinion {
   readonly run: string;
   readonly sequence: number;
   readonly suspects: Suspects;
+  /** From the leader: the incarnations whose reports it needs from others. */
+  readonly unheard: readonly string[];
+  /** To the leader: those reports, and those of nodes that it may not know of. */
+  readonly relayed: readonly Sighting[];
 }
 
 export class Tally {
@@ -23,10 +27,13 @@ export class Tally {
       this.#opinions.set(from, { ...opinion, heardAt: now });
   }
 
+  current(now: number): Opinion[] {
+    return [...this.#opinions.values()].filter(({ heardAt }) => now - heardAt < OPINION_LIFE_MS);
+  }
+
   /** The nodes that a majority of the voters suspect, for whatever mix of reasons, by incarnation. */
   verdicts(own: Suspects, voterCount: number, now: number): Map<string, Health> {
-    const fresh = [...this.#opinions.values()].filter(({ heardAt }) => now - heardAt < OPINION_LIFE_MS);
-    const votes = [own, ...fresh.map(({ suspects }) => suspects)];
+    const votes = [own, ...this.current(now).map(({ suspects }) => suspects)];
     const verdicts = new Map<string, Health>();
     for (const incarnation of new Set(votes.flatMap(Object.keys))) {
       const reasons = votes.flatMap((suspects) => suspects[incarnation] ?? []);

@@ -67,6 +67,7 @@ export async function serveHttp({ address, token, sentinel, operator, logger }: 
   const app = Fastify({
     bodyLimit: MAX_BODY_BYTES,
     requestTimeout: REQUEST_MS,
+    http: { headersTimeout: REQUEST_MS, connectionsCheckingInterval: 1000 },
     // The schemas judge the length of a name, and say what is allowed.
     routerOptions: { maxParamLength: maxHeaderSize },
     // A misspelt field must be an error, not a default.

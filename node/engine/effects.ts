@@ -27,7 +27,7 @@ export const Effect = {
   flush: 8,
   /** other database */
   swap: 9,
-  /** epoch, writer */
+  /** epoch, writer; the key names the shard */
   beginEpoch: 10,
   /** The last effect of a snapshot, without which it is incomplete. */
   endSnapshot: 11,
@@ -71,8 +71,8 @@ export class EffectWriter {
     this.#addWithNumber(Effect.swap, database, NO_BYTES, other, NO_BYTES);
   }
 
-  beginEpoch(epoch: number, writer: string): void {
-    this.#addWithNumber(Effect.beginEpoch, 0, NO_BYTES, epoch, sliceOfText(writer));
+  beginEpoch(epoch: number, writer: string, shard: string): void {
+    this.#addWithNumber(Effect.beginEpoch, 0, sliceOfText(shard), epoch, sliceOfText(writer));
   }
 
   endSnapshot(): void {

@@ -18,7 +18,7 @@ export interface ReplayTarget {
   readonly keyspace: Keyspace;
   /** Where keys go: the live stores for a log, and those that were live when it began for a snapshot. */
   readonly stores: readonly Store[];
-  beginEpoch(epoch: number, writer: string): void;
+  beginEpoch(epoch: number, writer: string, shard: string): void;
   endSnapshot(): void;
 }
 
@@ -83,7 +83,7 @@ function applyOther(kind: number, database: number, key: Key, payload: Slice, ta
       keyspace.swapStores(database, number);
       break;
     case Effect.beginEpoch:
-      target.beginEpoch(number, textOf(rest));
+      target.beginEpoch(number, textOf(rest), textOf(key));
       break;
     case Effect.endSnapshot:
       target.endSnapshot();

@@ -8,7 +8,12 @@ const KEPT_EPOCHS = 64;
 export type History = readonly EpochStart[];
 
 export function withEpoch(history: History, start: EpochStart): History {
-  return [...history.slice(1 - KEPT_EPOCHS), start];
+  return [...historyIn(start.shard, history).slice(1 - KEPT_EPOCHS), start];
+}
+
+/** Epochs mean nothing outside the shard that numbered them. */
+export function historyIn(shard: string, history: History): History {
+  return history.at(-1)?.shard === shard ? history : [];
 }
 
 /** Null for a log that no master has written to, whatever its offset. */

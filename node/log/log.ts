@@ -6,7 +6,7 @@ import type { Position } from '../../protocol/topology.ts';
 import type { Keyspace } from '../engine/keyspace.ts';
 import { type ReplayTarget, replayFrame } from '../engine/replay.ts';
 import type { Backlog } from './backlog.ts';
-import { type History, isPrefix, positionAt, withEpoch } from './history.ts';
+import { type History, historyIn, isPrefix, positionAt, withEpoch } from './history.ts';
 
 export interface FrameSink {
   /** One or more whole frames, valid only during the call. */
@@ -31,10 +31,12 @@ export class Log {
   readonly keyspace: Keyspace;
   /** Absent on a standalone node, which has no replicas. */
   readonly backlog: Backlog | undefined;
-  history: History = [];
+  /** The shard that the node serves, once it knows. */
+  shard: string | undefined;
   file: FrameSink | undefined;
   replicas: FrameSink | undefined;
   readonly #live: ReplayTarget;
+  #history: History = [];
 
   constructor(keyspace: Keyspace, backlog: Backlog | undefined) {
     this.keyspace = keyspace;
@@ -42,9 +44,13 @@ export class Log {
     this.#live = {
       keyspace,
       stores: keyspace.stores,
-      beginEpoch: (epoch, writer) => this.#noteEpoch(epoch, writer),
+      beginEpoch: (epoch, writer, shard) => this.#noteEpoch(epoch, writer, shard),
       endSnapshot: () => {},
     };
+  }
+
+  get history(): History {
+    return this.shard === undefined ? this.#history : historyIn(this.shard, this.#history);
   }
 
   get sealedOffset(): number {
@@ -73,11 +79,17 @@ export class Log {
   /** Every key is stamped, so nothing that this node inherited is shown before its replicas hold it too. */
   beginEpoch(epoch: number, writer: string): void {
     const { journal } = this.keyspace;
+    const shard = this.shard ?? '';
     this.seal();
-    this.#noteEpoch(epoch, writer);
-    journal.effects.beginEpoch(epoch, writer);
+    this.#noteEpoch(epoch, writer, shard);
+    journal.effects.beginEpoch(epoch, writer, shard);
     journal.stampAll();
     this.seal();
+  }
+
+  /** For data that has left its deployment: from here on the log is no shard's, whichever it joins later. */
+  disown(writer: string): void {
+    if (this.#history.at(-1)?.shard) this.beginEpoch(0, writer);
   }
 
   /** Takes in a frame that is already on disk, or on its way there. */
@@ -92,7 +104,7 @@ export class Log {
     keyspace.clear(keyspace.slotted);
     keyspace.journal.restartAt(offset);
     this.backlog?.restartAt(offset);
-    this.history = history;
+    this.#history = history;
     const target = { ...this.#live, stores: [...keyspace.stores], endSnapshot };
     return (frame) => replayFrame(frame, target);
   }
@@ -109,7 +121,7 @@ export class Log {
   }
 
   /** An epoch's first effect has a frame to itself. */
-  #noteEpoch(epoch: number, writer: string): void {
-    this.history = withEpoch(this.history, { epoch, writer, startOffset: this.sealedOffset });
+  #noteEpoch(epoch: number, writer: string, shard: string): void {
+    this.#history = withEpoch(this.#history, { shard, epoch, writer, startOffset: this.sealedOffset });
   }
 }

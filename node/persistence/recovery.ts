@@ -75,8 +75,6 @@ export function recover(files: DataFiles, log: Log, identity: Identity, logger: 
     .flatMap((generation) => (generation < base ? [] : files.pathOf(generation, 'log')));
   const lastLog = replayLogs(paths, log, identity, logger);
   if (lastLog === undefined && identity.deployment !== null) identity.setDoubt(true);
-  // Epochs mean nothing outside the deployment that numbered them.
-  if (identity.deployment === null) log.history = [];
   for (const extension of ['log.tmp', 'snapshot.tmp'] as const) {
     for (const generation of files.generations(extension)) rmSync(files.pathOf(generation, extension));
   }

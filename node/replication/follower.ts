@@ -67,6 +67,12 @@ export class Follower {
     this.#debt = undefined;
   }
 
+  /** It is not failing yet, and owes an answer that only a new stream can bring. */
+  interruptStream(now: number): void {
+    this.streaming = false;
+    this.askedAt = now;
+  }
+
   /** One debt at a time is enough: the link is ordered, so the oldest is the one to go overdue first. */
   charge(sentOffset: number, now: number): void {
     if (this.#debt || (this.ackedOffset >= sentOffset && this.#answeredAt >= this.askedAt)) return;

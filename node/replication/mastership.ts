@@ -52,6 +52,7 @@ export class Mastership {
   #renewAt = NEVER;
   #handoverDeadline = FOREVER;
   #failingSince = FOREVER;
+  #stalledAt = NEVER;
 
   /** Until `quietUntil` an earlier master may still be serving reads under a lease from this node. */
   constructor(
@@ -102,8 +103,11 @@ export class Mastership {
   linkClosed(member: Member, now: number): void {
     const follower = this.followers.get(member.incarnation);
     if (!follower) return;
+    this.#noticeStall(now);
     follower.request = undefined;
-    follower.endStream();
+    // A replica redials a master that is silent, so after a stall of its own the master gives it time to come back.
+    if (follower.waited && now - this.#stalledAt < this.#spec.downAfterMs) follower.interruptStream(now);
+    else follower.endStream();
     this.settle(now);
   }
 
@@ -123,11 +127,10 @@ export class Mastership {
   /** Brings everything up to date. Call it when the log has grown and at `nextDeadline`. */
   settle(now: number): void {
     const { downAfterMs } = this.#spec;
-    const wasStalled = now - this.nextDeadline > downAfterMs / 2;
+    this.#noticeStall(now);
     this.nextDeadline = now + heartbeatMs(downAfterMs);
     this.#renewAt = FOREVER;
     for (const follower of this.followers.values()) {
-      if (wasStalled) follower.forgive(now);
       if (now >= follower.overdueAt(downAfterMs)) follower.failing = true;
       this.#adjustWaitSet(follower, now);
     }
@@ -135,6 +138,12 @@ export class Mastership {
     this.#confirm(now);
     this.#propose();
     this.#advanceHandover(now);
+  }
+
+  #noticeStall(now: number): void {
+    if (now - this.nextDeadline <= this.#spec.downAfterMs / 2) return;
+    this.#stalledAt = now;
+    for (const follower of this.followers.values()) follower.forgive(now);
   }
 
   #followerOf(member: Member, now: number): Follower {

@@ -65,10 +65,12 @@ export class ShardMember {
   }
 
   /** The part of the node's report that is decided here. */
-  get wishes(): Pick<NodeReport, 'groupVersion' | 'shardVersion' | 'wantsInSync' | 'handover'> {
+  get wishes(): Pick<NodeReport, 'groupVersion' | 'replaces' | 'shardVersion' | 'wantsInSync' | 'handover'> {
     const handover = this.mastership?.handover ?? 'none';
+    const named = this.group && findNode(this.group, this.self.id)?.incarnation;
     return {
-      groupVersion: this.group && this.isNamed ? this.group.version : 0,
+      groupVersion: this.group && named === this.self.incarnation ? this.group.version : 0,
+      replaces: named ?? null,
       shardVersion: this.shard?.version ?? 0,
       wantsInSync: this.mastership?.wantsInSync ?? null,
       handover: handover === 'draining' ? 'none' : handover,

@@ -124,12 +124,14 @@ export class Supervision {
     if (!member.isNews(group) || (identity.deployment ?? deployment) !== deployment) return;
     const successor = findNode(group, member.self.id);
     if (member.isNamed && successor && !sameMember(successor, member.self)) this.#parts.superseded(successor);
-    if (includesMember(group.nodes, member.self) && shardOf(group, member.self.id)) {
+    const shard = includesMember(group.nodes, member.self) ? shardOf(group, member.self.id) : undefined;
+    if (shard) {
       // A sharded group is given only empty nodes, so changing the index's layout drops nothing.
       const slotted = group.spec?.kind === 'sharded';
       if (slotted !== log.keyspace.slotted && log.keyspace.keyCount > 0) return;
       identity.join(deployment, slotted);
       if (slotted !== log.keyspace.slotted) log.keyspace.clear(slotted);
+      log.shard = `${deployment} ${group.name} ${shard.id}`;
     }
     log.seal();
     member.adopt(group, performance.now());
@@ -158,12 +160,13 @@ export class Supervision {
   }
 
   #hasUrgentNews(): boolean {
-    const { groupVersion, wantsInSync, handover } = this.member.wishes;
+    const { groupVersion, replaces, wantsInSync, handover } = this.member.wishes;
     const reported = this.#reported;
     const sameWish =
       wantsInSync === reported.wantsInSync || JSON.stringify(wantsInSync) === JSON.stringify(reported.wantsInSync);
     const sameError = (this.#parts.storage.error ?? null) === reported.logError;
-    return !sameWish || !sameError || groupVersion !== reported.groupVersion || handover !== reported.handover;
+    const sameView = groupVersion === reported.groupVersion && replaces === reported.replaces;
+    return !sameWish || !sameError || !sameView || handover !== reported.handover;
   }
 
   #report(): NodeReport {

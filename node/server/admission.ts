@@ -104,11 +104,10 @@ export class Admission {
         return replicaServes ? refusals.loading : (this.#redirect(slot) ?? refusals.readOnly);
       case 'standing-by':
         return replicaServes ? undefined : this.#waitOr(down);
-      case 'spare':
-        return replicaServes ? undefined : this.#waitOr(this.isSharded ? refusals.readOnly : down);
       case 'stranded':
         return down;
       case 'paused':
+      case 'spare':
       case 'unsure':
         return this.#waitOr(down);
     }

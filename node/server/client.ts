@@ -1,5 +1,6 @@
 // One client of a node: runs its commands through admission, and keeps its replies in order while they are held.
 import { ByteQueue } from '../../protocol/byte-queue.ts';
+import type { CommandFacts } from '../../protocol/commands/command-set.ts';
 import { refusals } from '../../protocol/resp/errors.ts';
 import type { RequestBatch } from '../../protocol/resp/request-batch.ts';
 import { Session } from '../../runtime/resp/session.ts';
@@ -17,6 +18,8 @@ interface Hold {
   next: Hold | undefined;
 }
 
+const SHOW_THE_ROLE = ['role', 'info', 'readonly'];
+
 export class Client extends Session implements Holder {
   db: Database;
   /** It has sent READONLY. */
@@ -27,10 +30,13 @@ export class Client extends Session implements Holder {
   #lastHold: Hold | undefined;
   /** The end of the log before its first data command since the last delivery; negative if there was none. */
   #logEndBefore = -1;
+  /** It may have dialled while this node was still master, and has not asked since. */
+  #expectsMaster: boolean;
 
-  constructor(frontend: Frontend, wire: Wire) {
+  constructor(frontend: Frontend, wire: Wire, expectsMaster: boolean) {
     super(frontend.service, wire);
     this.#frontend = frontend;
+    this.#expectsMaster = expectsMaster;
     this.db = frontend.keyspace.databases[0];
   }
 
@@ -83,8 +89,9 @@ export class Client extends Session implements Holder {
     call.session = this;
     plan.prepare(this.db.store.records, admission.isSharded);
     for (let index = 0; index < batch.count; index++) {
-      if (this.mustYield) return index;
       const command = plan.commands[index];
+      if (this.#expectsMaster) this.#checkExpectation(command);
+      if (this.mustYield) return index;
       if (command.touchesData && this.access !== 'none') {
         const obstacle = admission.check(command, plan.routes[index], this.readsReplica);
         if (obstacle === WAIT) {
@@ -122,6 +129,11 @@ export class Client extends Session implements Holder {
     this.#logEndBefore = -1;
     if (this.#firstHold === undefined && gate.allows(offset, readAt)) super.deliver();
     else this.#hold(offset, readAt);
+  }
+
+  #checkExpectation({ name, touchesData }: CommandFacts): void {
+    if (this.#frontend.call.node.isMaster || SHOW_THE_ROLE.includes(name)) this.#expectsMaster = false;
+    else if (touchesData) this.quitting = true;
   }
 
   #hold(offset: number, readAt: number): void {

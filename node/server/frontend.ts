@@ -11,6 +11,8 @@ import { Client } from './client.ts';
 import { ReplyGate } from './reply-gate.ts';
 
 const MAX_ARGUMENTS = 2 ** 23;
+/** Longer than it takes to accept every connection that the kernel has queued. */
+const LATE_ARRIVALS_MS = 1000;
 
 export interface FrontendParts {
   readonly settings: Settings<'node'>;
@@ -34,6 +36,7 @@ export class Frontend {
   readonly call: { -readonly [Field in keyof NodeCall]: NodeCall[Field] };
   readonly #flush: () => void;
   #flushQueued = false;
+  #demotedAt = Number.NEGATIVE_INFINITY;
 
   constructor({ settings, password, keyspace, standing, node, flush }: FrontendParts) {
     this.keyspace = keyspace;
@@ -61,7 +64,10 @@ export class Frontend {
   }
 
   accept(wire: Wire): WireListener {
-    return this.service.admit(wire, () => new Client(this, wire));
+    return this.service.admit(
+      wire,
+      () => new Client(this, wire, performance.now() < this.#demotedAt + LATE_ARRIVALS_MS),
+    );
   }
 
   /** Everything logged in one turn of the event loop shares a frame, a write and a round trip. */
@@ -79,6 +85,12 @@ export class Frontend {
   resumeWaiting(): void {
     for (const client of this.waiting) this.resumeSoon(client);
     this.waiting.clear();
+  }
+
+  /** Connections that were made to the master, and are still waiting to be accepted, must be sent away too. */
+  noteDemotion(): void {
+    this.#demotedAt = performance.now();
+    this.dismissAll();
   }
 
   dismissAll(): void {

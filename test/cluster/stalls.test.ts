@@ -6,6 +6,7 @@ import { testLab } from '../harness/test-lab.ts';
 import { KINDS } from './clients.ts';
 import { freeze, killAndAwaitRemoval, outcomeOf, startGroup, thaw } from './incidents.ts';
 import { expectNoLoss } from './ledger.ts';
+import { sayUntilClosed } from './sockets.ts';
 
 const DOWN_AFTER_MS = 1000;
 
@@ -38,15 +39,16 @@ test('a busy master is left alone beyond downAfterMs, and replaced at busyAfterM
   // One pipeline is one batch, which the main loop runs without a break.
   const work = (count: number) => client.pipeline(Array.from({ length: count }, () => ['lcs', 'a', 'b', 'len'])).exec();
   let count = 4;
-  for (let busyMs = 0; busyMs < 1.5 * DOWN_AFTER_MS; count *= 2) {
+  for (let busyMs = 0; busyMs < 2.5 * DOWN_AFTER_MS; count *= 2) {
     const startedAt = performance.now();
     expect(await work(count)).toEqual(Array(count).fill([null, 2999]));
     busyMs = performance.now() - startedAt;
   }
   expect((await deployment.healthy()).shards[0].epoch).toBe(1);
+  expect(deployment.sentinels[0].program.output.match(/in sync: /g)).toHaveLength(1);
 
   await deployment.rest('PUT', `/groups/${GROUP}`, { kind: 'replicated', busyAfterMs: 300 });
-  void work(4 * count);
+  void work(count);
   expect(await deployment.successorOf(master)).toBe(replicas[0]);
   await deployment.sentinels[0].program.says(/sealed, as its master \S+ is busy/);
   expect(await ask(lab, replicas[0], 'STRLEN', 'a')).toBe(3000);
@@ -68,4 +70,16 @@ test('a master that cannot write its log hands over', async () => {
   });
   const { waitingFor } = await deployment.group();
   expect(waitingFor).toEqual([expect.stringContaining(`${limited.port} cannot write its log: EFBIG`)]);
+});
+
+test('connections that queued at a frozen master are closed, and never served as those of a replica', async () => {
+  const lab = testLab();
+  const deployment = await startGroup(lab, 'replicated', { downAfterMs: DOWN_AFTER_MS });
+  const { master } = await deployment.roles();
+  await ask(lab, master, 'SET', 'key', 'old');
+  await freeze(master);
+  const answers = Array.from({ length: 50 }, () => sayUntilClosed(master, 'GET key\r\n').catch(() => ''));
+  await ask(lab, await deployment.successorOf(master), 'SET', 'key', 'new');
+  thaw(master);
+  expect(await Promise.all(answers)).toEqual(Array(50).fill(''));
 });

@@ -33,7 +33,7 @@ test('replay needs no clock: a key whose first deadline is long past still gets 
   model.set(15, name, 'early', START_MS + 1);
   model.writeRange(15, name, 5, ' and late');
   model.setDeadline(15, name, 2 ** 53 - 1);
-  model.keyspace.journal.effects.beginEpoch(2 ** 40, 'writer');
+  model.keyspace.journal.effects.beginEpoch(2 ** 40, 'writer', 'shard');
   model.advance(1_000_000);
   follower.follow(model.keyspace);
   expectContents(follower.keyspace, model.maps);

@@ -174,3 +174,13 @@ test('a switchover that commits after the master has gone back to work loses not
   expect(replica.values).toContain('resumed');
   world.expectLinearizable();
 });
+
+test('a leader that has no link to the nodes fails over on what the others relay', () => {
+  const { world, network, sentinels, master, replica } = healthyShard();
+  network.cut(sentinels[0], master, replica);
+  world.run(1000);
+  master.kill();
+  expect(world.runUntil(() => replica.isMaster)).toBeLessThan(20);
+  master.start();
+  world.runUntil(() => world.inSync.length === 2);
+});

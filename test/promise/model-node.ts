@@ -43,7 +43,7 @@ export class ModelLog {
   }
 
   beginEpoch(epoch: number, writer: string) {
-    this.history = withEpoch(this.history, { epoch, writer, startOffset: this.endOffset });
+    this.history = withEpoch(this.history, { shard: 'main 0', epoch, writer, startOffset: this.endOffset });
     this.entries.push(null);
   }
 

@@ -116,3 +116,17 @@ test('a restarted member that must resync keeps its data until its removal has c
   world.runUntilHealthy();
   expect(replica.fullSyncCount).toBe(syncsBefore + 1);
 });
+
+test('a link that closed while the master was stalled costs the replica its place only if it stays away', () => {
+  const { world, network, master, replica } = healthyShard();
+  master.state = 'frozen';
+  world.commitsAreHeld = true;
+  world.run(400);
+  master.state = 'running';
+  network.cut(master, replica);
+  master.member.followerGone(replica.member.self, world.now);
+  world.run(450);
+  expect(master.member.wishes.wantsInSync).toBeNull();
+  world.run(60);
+  expect(master.member.wishes.wantsInSync).toEqual([master.member.self]);
+});
