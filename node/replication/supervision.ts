@@ -16,7 +16,7 @@ import type { Logger } from '../../runtime/logger.ts';
 import type { Log } from '../log/log.ts';
 import type { Identity } from '../persistence/identity.ts';
 import type { Storage } from '../persistence/storage.ts';
-import type { FromThread, ThreadSetup, ToThread } from './heartbeat-thread.ts';
+import type { FromThread, ThreadSetup, ToThread } from './heartbeats.ts';
 import { MasterLinks } from './master-links.ts';
 import { ReplicaLinks } from './replica-links.ts';
 import { type MemberEffects, ShardMember } from './shard-member.ts';
