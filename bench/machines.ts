@@ -8,6 +8,12 @@ const SUBNET = '10.213.0';
 const CLIENT = `${SUBNET}.1`;
 const PRIVATE = 'PICKET_BENCH_PRIVATE_NETWORK';
 
+const FILTERS = {
+  inward: { hook: 'prerouting', match: 'iifname wire ip saddr' },
+  outward: { hook: 'postrouting', match: 'oifname wire ip daddr' },
+};
+export type Direction = keyof typeof FILTERS;
+
 const ip = (words: string): unknown => execFileSync('ip', words.split(' '));
 
 /** Runs this program again in a network with no way out, and ends with it. Needs root. */
@@ -62,12 +68,17 @@ export class Machine implements Address {
 
   /** Silently drops all that it exchanges with other machines. The benchmark's own clients still reach it. */
   cutOff(): Promise<unknown> {
-    const chain = (hook: string, rule: string): string =>
-      `chain ${hook} { type filter hook ${hook} priority 0; ${rule} drop; };`;
-    const inward = chain('prerouting', `iifname wire ip saddr != ${CLIENT}`);
-    return this.#firewall(
-      `table ip partition { ${inward} ${chain('postrouting', `oifname wire ip daddr != ${CLIENT}`)} }`,
-    );
+    return this.drop(['inward', 'outward']);
+  }
+
+  /** Silently drops packets in these directions, to or from the given machines or else all others. */
+  drop(directions: readonly Direction[], peers?: readonly Machine[]): Promise<unknown> {
+    const hosts = peers ? `{ ${peers.map(({ host }) => host).join(', ')} }` : `!= ${CLIENT}`;
+    const chains = directions.map((direction) => {
+      const { hook, match } = FILTERS[direction];
+      return `chain ${hook} { type filter hook ${hook} priority 0; ${match} ${hosts} drop; };`;
+    });
+    return this.#firewall(`table ip partition { ${chains.join(' ')} }`);
   }
 
   reconnect(): Promise<unknown> {

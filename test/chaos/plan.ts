@@ -1,0 +1,68 @@
+// Which faults a seed stands for. The plan repeats exactly; what the processes make of it depends on their timing.
+import { Dice } from '../engine/dice.ts';
+
+/** Short, so that faults can be too. A machine that is merely busy then adds failovers of its own, which must be safe. */
+export const DOWN_AFTER_MS = 200;
+
+const KINDS = ['kill', 'stop', 'freeze', 'partition', 'one-way partition', 'cut link', 'switchover'] as const;
+export type FaultKind = (typeof KINDS)[number];
+
+const TARGETS = ['master', 'master', 'master', 'replica', 'replica', 'leader', 'follower'] as const;
+export type Target = (typeof TARGETS)[number];
+
+/** Alone, each of these must get a master replaced. */
+const DEPOSING: readonly FaultKind[] = ['kill', 'stop', 'freeze', 'partition'];
+
+export interface Fault {
+  readonly kind: FaultKind;
+  /** Who has the role is decided when the fault strikes, so a second one can hit the first one's successor. */
+  readonly target: Target;
+  /** Seeds the remaining choices: the shard, the replica, the direction, the other end of a link. */
+  readonly choices: number;
+  /** From the start of its round. */
+  readonly delayMs: number;
+  readonly lastsMs: number;
+  /** Its time starts to run only once another master has acknowledged a write. */
+  readonly outlastsFailover: boolean;
+}
+
+/** Faults that overlap. The system must be healthy again before the next round. */
+export type Round = readonly Fault[];
+
+/** Every run opens with this, so that even the shortest has an old master and a new one, both with clients. */
+const SPLIT_BRAIN: Fault = {
+  kind: 'partition',
+  target: 'master',
+  choices: 0,
+  delayMs: 0,
+  lastsMs: DOWN_AFTER_MS,
+  outlastsFailover: true,
+};
+
+export function planRounds(seed: string, faultCount: number): Round[] {
+  const dice = new Dice(seed);
+  // Kinds are dealt like cards, so that a short run has them all.
+  const deck: FaultKind[] = [];
+  const draw = (place: number, isAlone: boolean): Fault => {
+    if (deck.length === 0) deck.push(...KINDS, 'kill');
+    const [kind] = deck.splice(dice.below(deck.length), 1);
+    const target = kind === 'switchover' ? 'master' : dice.pick(TARGETS);
+    const outlastsFailover = isAlone && target === 'master' && DEPOSING.includes(kind) && !dice.oneIn(3);
+    return {
+      kind,
+      target,
+      choices: dice.below(2 ** 31),
+      // Some come within the few milliseconds of a failover, and others after a timeout has run out.
+      delayMs: place === 0 ? 0 : dice.below(dice.pick([20, 2 * DOWN_AFTER_MS])),
+      lastsMs: dice.below(outlastsFailover ? DOWN_AFTER_MS / 2 : (target === 'leader' ? 4 : 3) * DOWN_AFTER_MS),
+      outlastsFailover,
+    };
+  };
+  const rounds: Round[] = faultCount > 0 ? [[SPLIT_BRAIN]] : [];
+  for (let left = faultCount - 1; left > 0; ) {
+    const size = Math.min(left, dice.pick([1, 1, 2, 2, 3, 3]));
+    rounds.push(Array.from({ length: size }, (_, place) => draw(place, size === 1)));
+    left -= size;
+  }
+  return rounds;
+}
