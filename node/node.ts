@@ -62,7 +62,8 @@ export class Node implements NodeFacts {
     if (identity.deployment === null) this.log.disown(identity.member.incarnation);
     const { password, secret } = credentials;
     const standing = sentinels ? 'unsure' : 'serving';
-    this.frontend = new Frontend({ settings, password, keyspace, standing, node: this, flush: () => this.#flush() });
+    const flush = (): void => this.#flush();
+    this.frontend = new Frontend({ settings, password, keyspace, standing, node: this, logger, flush });
     this.supervision =
       sentinels &&
       new Supervision({
@@ -91,7 +92,7 @@ export class Node implements NodeFacts {
   }
 
   acceptLink(wire: Wire): WireListener {
-    if (this.supervision) return this.supervision.replicaLinks.accept(wire);
+    if (this.supervision) return this.supervision.replicaLinks.accept(wire, this.settings);
     const link = new Link(wire, undefined, { message: () => {}, closed: () => {} });
     link.refuse('this node is standalone');
     return link;
@@ -137,12 +138,12 @@ export class Node implements NodeFacts {
     const waitsForReplicas = member?.group?.spec?.durability === 'sync';
     gate.lessee = waitsForReplicas ? member.mastership : undefined;
     if (!this.isMaster) {
-      gate.advance(Number.POSITIVE_INFINITY);
+      frontend.advance(Number.POSITIVE_INFINITY);
       return;
     }
     // With no replica in sync, only the disk can make a second copy.
     const stored = storage.safeOffset(waitsForReplicas && member.shard?.inSync.length === 1);
-    gate.advance(Math.min(stored, gate.lessee?.confirmedOffset ?? stored));
+    frontend.advance(Math.min(stored, gate.lessee?.confirmedOffset ?? stored));
   }
 
   #enter(standing: Standing, before: Standing): void {

@@ -12,6 +12,15 @@ export interface SaveRule {
   readonly changes: number;
 }
 
+/** Zero turns a limit off. The soft one must be passed for `softSeconds` without a break. */
+export interface OutputLimit {
+  readonly hardBytes: number;
+  readonly softBytes: number;
+  readonly softSeconds: number;
+}
+
+export type OutputLimits = Readonly<Record<'normal' | 'replica' | 'pubsub', OutputLimit>>;
+
 interface ValueKind<Value> {
   readonly placeholder: string;
   parse(text: string): Value;
@@ -87,6 +96,28 @@ const saveRules: ValueKind<readonly SaveRule[]> = {
   format: (rules) => rules.map(({ seconds, changes }) => `${seconds} ${changes}`).join(' '),
 };
 
+const USUAL_OUTPUT_LIMITS = 'normal 0 0 0 replica 256mb 64mb 60 pubsub 32mb 8mb 60';
+
+const outputLimits: ValueKind<OutputLimits> = {
+  placeholder: '"CLASS HARD SOFT SECONDS ..."',
+  parse(text) {
+    if (!/^\s*((normal|replica|slave|pubsub)(\s+\S+){3}(\s+|$))+$/i.test(text))
+      expected('normal, replica or pubsub, two sizes and seconds, in quotes, as in "replica 256mb 64mb 60"');
+    const [bytes, seconds] = [size('0', '1024gb'), integer('', 0, 1_000_000)];
+    const classes = `${USUAL_OUTPUT_LIMITS} ${text.toLowerCase()}`.matchAll(/(\S+)\s+(\S+)\s+(\S+)\s+(\S+)/g);
+    const entries = Array.from(classes, ([, name, hard, soft, time]) => [
+      name === 'slave' ? 'replica' : name,
+      { hardBytes: bytes.parse(hard), softBytes: bytes.parse(soft), softSeconds: seconds.parse(time) },
+    ]);
+    return Object.fromEntries(entries);
+  },
+  // Redis's CONFIG GET still calls the replicas' class by its old name.
+  format: ({ normal, replica, pubsub }) =>
+    Object.entries({ normal, slave: replica, pubsub })
+      .map(([name, { hardBytes, softBytes, softSeconds }]) => `${name} ${hardBytes} ${softBytes} ${softSeconds}`)
+      .join(' '),
+};
+
 const host: ValueKind<string> = {
   ...matching('HOST', /./, ''),
   parse: (text) => (/^[\w.:-]{1,253}$/.test(text) ? text.toLowerCase() : expected('one IP address or host name')),
@@ -149,9 +180,19 @@ export const OPTIONS = {
   autoAofRewriteMinSize: option(size('1kb', '1024gb'), { node: '64mb' }, 'Never rewrite a log smaller than this.'),
   save: option(saveRules, { node: '3600 1 300 100 60 10000' }, 'With `appendonly no`, when to write snapshots.'),
   replBacklogSize: option(size('16kb', '1gb'), { node: '16mb' }, 'The log kept in memory for replicas that reconnect.'),
+  replTimeout: option(
+    integer('SECONDS', 1, 3600),
+    { node: '60' },
+    'How long a full sync may wait for a replica that takes none of it.',
+  ),
   maxclients: option(integer('COUNT', 1, 1_000_000), { sentinel: '10000', node: '10000' }, 'The most RESP clients.'),
   protoMaxBulkLen: option(size('1mb', '512mb'), { node: '512mb' }, 'The longest argument, and the longest string.'),
   clientQueryBufferLimit: option(size('1mb', '1gb'), { node: '1gb' }, "The most of one client's input that may wait."),
+  clientOutputBufferLimit: option(
+    outputLimits,
+    { node: USUAL_OUTPUT_LIMITS },
+    'Close a connection with more unsent than HARD, or than SOFT for SECONDS; 0 is no limit. A class that is left out keeps its default.',
+  ),
   requirepass: option(
     matching('PASSWORD', /^/, ''),
     { node: null },

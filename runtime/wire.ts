@@ -3,6 +3,7 @@ import { writeSync } from 'node:fs';
 import { connect, Socket, type SocketConstructorOpts } from 'node:net';
 import type { Address } from '../protocol/address.ts';
 import { Block } from '../protocol/bytes.ts';
+import { SendQueue } from './send-queue.ts';
 
 const READ_BYTES = 256 * 1024;
 /** How long a closing peer gets to read what it was sent last. */
@@ -32,8 +33,12 @@ export class Wire {
   listener: WireListener;
   /** Written, and not yet taken by the kernel. */
   backlogBytes = 0;
+  /** How much of all the backlog so far the kernel has taken. It stands still while the peer does not read. */
+  drainedBytes = 0;
   readonly socket: Socket;
+  readonly #queue = new SendQueue();
   #open = true;
+  #reading = true;
   #error: NodeJS.ErrnoException | undefined;
 
   private constructor(listener: WireListener, create: (onread: ReadOptions) => Socket) {
@@ -51,6 +56,7 @@ export class Wire {
       })
       .on('close', () => {
         this.#open = false;
+        this.#queue.clear();
         this.listener.closed(this.#error);
       });
   }
@@ -76,13 +82,23 @@ export class Wire {
   write(bytes: Buffer, start: number, end: number): void {
     if (!this.#open) return;
     const taken = this.backlogBytes === 0 && !this.socket.connecting ? this.#writeNow(bytes, start, end) : 0;
-    if (start + taken < end) this.#writeLater(Buffer.from(bytes.subarray(start + taken, end)));
+    if (start + taken < end) this.#writeLater(bytes, start + taken, end);
+  }
+
+  /** While it is off, input stays in the kernel, and TCP makes the peer wait. */
+  setReading(reading: boolean): void {
+    if (reading === this.#reading) return;
+    this.#reading = reading;
+    if (reading) this.socket.resume();
+    else this.socket.pause();
   }
 
   /** Closes after what was written has gone. Input is drained meanwhile, since unread input would reset the peer. */
   finish(): void {
     if (!this.#open) return;
     this.#open = false;
+    this.setReading(true);
+    for (let piece = this.#queue.take(); piece; piece = this.#queue.take()) this.socket.write(piece);
     const timer = setTimeout(() => this.socket.destroy(), LINGER_MS).unref();
     this.socket.end().once('close', () => clearTimeout(timer));
   }
@@ -102,11 +118,21 @@ export class Wire {
     }
   }
 
-  #writeLater(bytes: Buffer): void {
-    this.backlogBytes += bytes.length;
-    this.socket.write(bytes, (error) => {
-      this.backlogBytes -= bytes.length;
-      if (!error && this.backlogBytes === 0 && this.#open) this.listener.drained();
+  #writeLater(bytes: Buffer, start: number, end: number): void {
+    const isIdle = this.backlogBytes === 0;
+    this.backlogBytes += end - start;
+    this.#queue.append(bytes, start, end);
+    if (isIdle) this.#sendPiece();
+  }
+
+  #sendPiece(): void {
+    const piece = this.#queue.take() as Buffer;
+    this.socket.write(piece, (error) => {
+      if (error || !this.#open) return;
+      this.backlogBytes -= piece.length;
+      this.drainedBytes += piece.length;
+      if (this.backlogBytes > 0) this.#sendPiece();
+      else this.listener.drained();
     });
   }
 }

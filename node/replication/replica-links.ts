@@ -1,9 +1,11 @@
 // The master's end of replication: the links that other processes dial, and the streams sent over them.
 import type { Span } from '../../protocol/bytes.ts';
 import type { FollowRequest, ToFollower } from '../../protocol/link.ts';
+import type { Settings } from '../../protocol/options.ts';
 import type { Member } from '../../protocol/topology.ts';
 import { Link } from '../../runtime/link.ts';
 import type { Logger } from '../../runtime/logger.ts';
+import { OutputWatch } from '../../runtime/output-watch.ts';
 import type { Wire } from '../../runtime/wire.ts';
 import { Snapshot } from '../engine/snapshot.ts';
 import type { FrameSink, Log } from '../log/log.ts';
@@ -11,11 +13,14 @@ import type { Identity } from '../persistence/identity.ts';
 import type { Acknowledgement } from './follower.ts';
 import type { MasterEffects } from './mastership.ts';
 import { decodeAcknowledgement, encodeTime, StreamFrame } from './stream-frames.ts';
+import { SyncBackoff } from './sync-backoff.ts';
 
 /** A snapshot's walk waits while this much is unsent. */
 const CONGESTED_BYTES = 1 << 20;
-/** A replica with this much unsent, besides its largest frame, is cut off. */
-const MAX_UNSENT_BYTES = 256 << 20;
+/** Snapshot marks that full syncs leave free, or the log could not be rewritten while they last. */
+const KEPT_MARKS = 1;
+
+type StreamLimits = Pick<Settings<'node'>, 'clientOutputBufferLimit' | 'replTimeout'>;
 
 export interface ReplicaEvents {
   followRequested(request: FollowRequest): void;
@@ -26,8 +31,11 @@ export interface ReplicaEvents {
 interface Replica {
   readonly member: Member;
   readonly link: Link<FollowRequest, ToFollower>;
+  readonly limits: StreamLimits;
+  readonly outputWatch: OutputWatch;
   streaming: boolean;
   snapshot: Snapshot | undefined;
+  /** Since it last had nothing unsent. This frame does not count, so that a value of any size can pass. */
   largestFrameBytes: number;
 }
 
@@ -42,6 +50,7 @@ export class ReplicaLinks implements MasterEffects, FrameSink {
   partialSyncCount = 0;
   /** By incarnation. */
   readonly #replicas = new Map<string, Replica>();
+  readonly #backoff = new SyncBackoff();
   readonly #log: Log;
   readonly #identity: Identity;
   readonly #secret: string | undefined;
@@ -56,7 +65,7 @@ export class ReplicaLinks implements MasterEffects, FrameSink {
     this.#events = events;
   }
 
-  accept(wire: Wire): Link<FollowRequest, ToFollower> {
+  accept(wire: Wire, limits: StreamLimits): Link<FollowRequest, ToFollower> {
     let replica: Replica | undefined;
     const isCurrent = (): boolean =>
       replica !== undefined && this.#replicas.get(replica.member.incarnation) === replica;
@@ -68,16 +77,17 @@ export class ReplicaLinks implements MasterEffects, FrameSink {
           link.refuse('this node belongs to another deployment');
           return;
         }
-        replica ??= this.#register(request.member, link);
+        replica ??= this.#register(request.member, link, limits);
         this.#endStream(replica);
         this.#events.followRequested(request);
       },
       binary: (kind, payload) => {
         const acknowledgement = kind === StreamFrame.acknowledgement ? decodeAcknowledgement(payload) : undefined;
         if (!acknowledgement) link.refuse('only acknowledgements may be sent to a master');
-        else if (replica?.streaming) this.#events.acknowledged(replica.member, acknowledgement);
+        else if (replica?.streaming) this.#acknowledged(replica, acknowledgement);
       },
       closed: ({ reason }) => {
+        replica?.outputWatch.stop();
         if (!replica || !isCurrent()) return;
         if (replica.streaming) this.#logger.warn({ replica: replica.member.id }, `lost a replica's link: ${reason}`);
         this.#endStream(replica);
@@ -109,18 +119,22 @@ export class ReplicaLinks implements MasterEffects, FrameSink {
     const log = this.#log;
     const replica = this.#replicas.get(member.incarnation);
     if (!replica) return;
+    const isCrowded = log.keyspace.freeMarks.length <= KEPT_MARKS;
+    const obstacle = isCrowded
+      ? 'the master is busy with other full syncs'
+      : this.#backoff.obstacleFor(member.id, performance.now());
+    if (obstacle !== undefined) {
+      replica.link.refuse(obstacle);
+      return;
+    }
     log.seal();
     replica.snapshot = Snapshot.start(log.keyspace, {
       write: (frame) => this.#send(replica, StreamFrame.snapshot, frame),
-      isCongested: () => replica.link.wire.backlogBytes > CONGESTED_BYTES,
+      isCongested: this.#congestionOf(replica),
       finished: () => {
         replica.snapshot = undefined;
       },
     });
-    if (!replica.snapshot) {
-      replica.link.close('too many snapshots are in progress');
-      return;
-    }
     this.fullSyncCount++;
     replica.streaming = true;
     replica.link.send({ type: 'full', attempt, offset: log.sealedOffset, history: [...log.history] });
@@ -144,13 +158,53 @@ export class ReplicaLinks implements MasterEffects, FrameSink {
     for (const replica of this.#replicas.values()) this.#endStream(replica);
   }
 
-  #register(member: Member, link: Replica['link']): Replica {
+  #register(member: Member, link: Replica['link'], limits: StreamLimits): Replica {
     const earlier = this.#replicas.get(member.incarnation);
     if (earlier) this.#endStream(earlier);
     earlier?.link.close('replaced by a newer link');
-    const replica = { member, link, streaming: false, snapshot: undefined, largestFrameBytes: 0 };
+    const outputWatch = new OutputWatch(
+      limits.clientOutputBufferLimit.replica,
+      () => link.wire.backlogBytes - replica.largestFrameBytes,
+      (how) => this.#cut(replica, `it had ${how} (client-output-buffer-limit replica)`),
+    );
+    const replica: Replica = {
+      member,
+      link,
+      limits,
+      outputWatch,
+      streaming: false,
+      snapshot: undefined,
+      largestFrameBytes: 0,
+    };
     this.#replicas.set(member.incarnation, replica);
     return replica;
+  }
+
+  #acknowledged({ member, link }: Replica, acknowledgement: Acknowledgement): void {
+    if (acknowledgement.offset >= 0 && link.wire.backlogBytes === 0) this.#backoff.noteCaughtUp(member.id);
+    this.#events.acknowledged(member, acknowledgement);
+  }
+
+  /** The test that a snapshot's walk waits on. It cuts off a replica that would keep the walk waiting for good. */
+  #congestionOf(replica: Replica): () => boolean {
+    const { wire } = replica.link;
+    const { replTimeout } = replica.limits;
+    let drainedBytes = -1;
+    let drainedAt = 0;
+    return () => {
+      if (wire.backlogBytes <= CONGESTED_BYTES) return false;
+      const now = performance.now();
+      if (wire.drainedBytes !== drainedBytes) [drainedBytes, drainedAt] = [wire.drainedBytes, now];
+      if (now - drainedAt > 1000 * replTimeout)
+        this.#cut(replica, `its full sync stood still for ${replTimeout} s (repl-timeout)`);
+      return true;
+    };
+  }
+
+  #cut({ member, link }: Replica, cause: string): void {
+    if (!link.isOpen) return;
+    this.#backoff.noteCut(member.id, cause, performance.now());
+    link.close(cause);
   }
 
   #endStream(replica: Replica): void {
@@ -160,9 +214,9 @@ export class ReplicaLinks implements MasterEffects, FrameSink {
   }
 
   #send(replica: Replica, kind: number, frames: Span): void {
-    replica.largestFrameBytes = Math.max(replica.largestFrameBytes, frames.end - frames.start);
-    if (replica.link.wire.backlogBytes <= MAX_UNSENT_BYTES + replica.largestFrameBytes)
-      replica.link.sendBinary(kind, frames);
-    else replica.link.close('it is more than 256 MB behind');
+    const { link } = replica;
+    const length = frames.end - frames.start;
+    replica.largestFrameBytes = link.wire.backlogBytes === 0 ? length : Math.max(replica.largestFrameBytes, length);
+    if (replica.outputWatch.admits(length)) link.sendBinary(kind, frames);
   }
 }

@@ -18,6 +18,8 @@ interface Hold {
   next: Hold | undefined;
 }
 
+/** About what a hold itself takes, which for short replies is more than their bytes. */
+const HOLD_BYTES = 96;
 const SHOW_THE_ROLE = ['role', 'info', 'readonly'];
 
 export class Client extends Session implements Holder {
@@ -28,6 +30,7 @@ export class Client extends Session implements Holder {
   readonly #held = new ByteQueue(16 * 1024);
   #firstHold: Hold | undefined;
   #lastHold: Hold | undefined;
+  #holdCount = 0;
   /** The end of the log before its first data command since the last delivery; negative if there was none. */
   #logEndBefore = -1;
   /** It may have dialled while this node was still master, and has not asked since. */
@@ -41,7 +44,7 @@ export class Client extends Session implements Holder {
   }
 
   protected override get heldBytes(): number {
-    return this.#held.length;
+    return this.#held.length + HOLD_BYTES * this.#holdCount;
   }
 
   override details(): string {
@@ -64,10 +67,13 @@ export class Client extends Session implements Holder {
     const held = this.#held;
     let bytes = 0;
     let hold = this.#firstHold;
-    for (; hold !== undefined && gate.allows(hold.offset, hold.readAt); hold = hold.next) bytes += hold.bytes;
+    for (; hold !== undefined && gate.allows(hold.offset, hold.readAt); hold = hold.next) {
+      bytes += hold.bytes;
+      this.#holdCount--;
+    }
     this.#firstHold = hold;
     if (bytes > 0) {
-      this.wire.write(held.block.bytes, held.start, held.start + bytes);
+      this.send(held.block.bytes, held.start, held.start + bytes);
       held.consume(bytes);
       if (this.isPaused) this.#frontend.resumeSoon(this);
       else this.finishIfDone();
@@ -77,13 +83,14 @@ export class Client extends Session implements Holder {
 
   abandon(): void {
     this.#firstHold = undefined;
+    this.#holdCount = 0;
     this.#held.clear();
     this.dismiss();
   }
 
   protected run(batch: RequestBatch): number {
     const frontend = this.#frontend;
-    const { call, plan, admission, keyspace } = frontend;
+    const { call, plan, admission, keyspace, gate } = frontend;
     const { journal } = keyspace;
     keyspace.tick();
     call.session = this;
@@ -94,7 +101,7 @@ export class Client extends Session implements Holder {
       if (this.mustYield) return index;
       if (command.touchesData && this.access !== 'none') {
         const obstacle = admission.check(command, plan.routes[index], this.readsReplica);
-        if (obstacle === WAIT) {
+        if (obstacle === WAIT || (command.writes && !obstacle && journal.endOffset > gate.writableUntil)) {
           frontend.waiting.add(this);
           return index;
         }
@@ -149,5 +156,6 @@ export class Client extends Session implements Holder {
       (this.#lastHold as Hold).next = hold;
     }
     this.#lastHold = hold;
+    this.#holdCount++;
   }
 }

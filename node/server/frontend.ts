@@ -1,5 +1,7 @@
 // What a node's clients share: the command set, the plan of the running batch, admission and the reply gate.
+import { formatAddress } from '../../protocol/address.ts';
 import type { Settings } from '../../protocol/options.ts';
+import type { Logger } from '../../runtime/logger.ts';
 import { Service } from '../../runtime/resp/service.ts';
 import type { Wire, WireListener } from '../../runtime/wire.ts';
 import type { NodeCall, NodeFacts } from '../commands/call.ts';
@@ -20,6 +22,7 @@ export interface FrontendParts {
   readonly keyspace: Keyspace;
   readonly standing: Standing;
   readonly node: NodeFacts;
+  readonly logger: Logger;
   /** Called once at the end of a turn in which commands were logged. */
   flush(): void;
 }
@@ -29,7 +32,7 @@ export class Frontend {
   readonly service: Service<Client>;
   readonly plan: BatchPlan;
   readonly admission: Admission;
-  readonly gate = new ReplyGate();
+  readonly gate: ReplyGate;
   /** Clients whose next command was told to wait. */
   readonly waiting = new Set<Client>();
   /** The one context that every handler gets, pointed at each command in turn. */
@@ -38,9 +41,10 @@ export class Frontend {
   #flushQueued = false;
   #demotedAt = Number.NEGATIVE_INFINITY;
 
-  constructor({ settings, password, keyspace, standing, node, flush }: FrontendParts) {
+  constructor({ settings, password, keyspace, standing, node, logger, flush }: FrontendParts) {
     this.keyspace = keyspace;
     this.admission = new Admission(standing, performance.now());
+    this.gate = new ReplyGate(settings.clientOutputBufferLimit.replica);
     this.service = new Service({
       password,
       token: undefined,
@@ -48,6 +52,13 @@ export class Frontend {
       maxArguments: MAX_ARGUMENTS,
       maxBulkBytes: settings.protoMaxBulkLen,
       maxInputBytes: settings.clientQueryBufferLimit,
+      output: {
+        limit: settings.clientOutputBufferLimit.normal,
+        exceeded({ wire: { socket } }, how) {
+          const client = formatAddress({ host: socket.remoteAddress ?? '', port: socket.remotePort ?? 0 });
+          logger.warn({ client }, `closed a client with ${how} (client-output-buffer-limit normal)`);
+        },
+      },
       commands: NODE_COMMANDS.commands,
       describe: () => ({
         mode: this.admission.isSharded ? 'cluster' : 'standalone',
@@ -77,14 +88,25 @@ export class Frontend {
     setImmediate(this.#flush);
   }
 
+  /** Call when more of the log may be safe, or a lease may have come. */
+  advance(safeOffset: number): void {
+    const { gate } = this;
+    const { endOffset } = this.keyspace.journal;
+    const wasBackedUp = endOffset > gate.writableUntil;
+    gate.advance(safeOffset, endOffset);
+    if (wasBackedUp && endOffset <= gate.writableUntil) this.resumeWaiting();
+  }
+
   /** After the present event, since commands must not run in the middle of a change of state. */
   resumeSoon(client: Client): void {
     process.nextTick(() => client.resume());
   }
 
+  /** The first goes last, so that no client can keep all the room in the log's window for itself. */
   resumeWaiting(): void {
-    for (const client of this.waiting) this.resumeSoon(client);
+    const [first, ...rest] = this.waiting;
     this.waiting.clear();
+    if (first) for (const client of [...rest, first]) this.resumeSoon(client);
   }
 
   /** Connections that were made to the master, and are still waiting to be accepted, must be sent away too. */

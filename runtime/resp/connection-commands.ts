@@ -40,6 +40,7 @@ function describe(session: Session): string {
     `name=${session.name}`,
     `age=${Math.floor((performance.now() - session.connectedAt) / 1000)}`,
     session.details(),
+    `qbuf=${session.inputBytes}`,
     `omem=${session.wire.backlogBytes}`,
     'user=default',
     `resp=${session.protocol}`,

@@ -33,6 +33,8 @@ export function commonSections(service: Service, runId: string, port: number): I
       total_connections_received: service.connectionCount,
       total_commands_processed: service.commandCount,
       rejected_connections: service.rejectedCount,
+      client_query_buffer_limit_disconnections: service.inputOverflowCount,
+      client_output_buffer_limit_disconnections: service.outputOverflowCount,
     }),
     CPU: () => {
       const { user, system } = process.cpuUsage();

@@ -1,6 +1,7 @@
 // What all the RESP connections of one process share: the parser's and writer's buffers, limits, and the client list.
 import { bufferOf, type Span } from '../../protocol/bytes.ts';
 import type { CommandFacts } from '../../protocol/commands/command-set.ts';
+import type { OutputLimit } from '../../protocol/options.ts';
 import { refusals } from '../../protocol/resp/errors.ts';
 import { Reply } from '../../protocol/resp/reply.ts';
 import { MAX_BATCH_COMMANDS, RequestBatch, type RequestLimits } from '../../protocol/resp/request-batch.ts';
@@ -25,6 +26,8 @@ export interface ServiceOptions {
   readonly maxArguments: number;
   readonly maxBulkBytes: number;
   readonly maxInputBytes: number;
+  /** Without it, a client that does not read is only made to wait. */
+  readonly output?: { readonly limit: OutputLimit; exceeded(session: Session, how: string): void };
   readonly commands: ReadonlyMap<string, CommandFacts>;
   /** For HELLO. */
   describe(): { readonly mode: string; readonly role: string };
@@ -39,6 +42,8 @@ export class Service<Client extends Session = Session> {
   connectionCount = 0;
   rejectedCount = 0;
   commandCount = 0;
+  inputOverflowCount = 0;
+  outputOverflowCount = 0;
   readonly #limits: RequestLimits;
 
   constructor(options: ServiceOptions) {

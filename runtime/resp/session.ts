@@ -4,16 +4,16 @@ import type { Block } from '../../protocol/bytes.ts';
 import type { Call, Command } from '../../protocol/commands/command-set.ts';
 import { Refusal, refusals } from '../../protocol/resp/errors.ts';
 import { ParseProgress, type RequestBatch } from '../../protocol/resp/request-batch.ts';
+import { OutputWatch } from '../output-watch.ts';
 import type { Wire, WireListener } from '../wire.ts';
 import type { Access, Service } from './service.ts';
 
 /** Replies are sent on before they grow past this, so the shared buffer stays in the processor's cache. */
 const DELIVER_BYTES = 256 * 1024;
-/**
- * With this much unsent, a client's commands wait. Its input is still read, because many clients write a whole
- * pipeline before they read, and would deadlock otherwise.
- */
+/** With this much unsent, whether held or unread, a client's commands wait. */
 const UNSENT_BYTES = 8 << 20;
+/** A client whose commands wait for the server is read no further than this. */
+const READ_AHEAD_BYTES = 256 * 1024;
 
 export abstract class Session implements WireListener {
   readonly id: number;
@@ -29,6 +29,7 @@ export abstract class Session implements WireListener {
   quitting = false;
   readonly #input = new ByteQueue(16 * 1024);
   readonly #progress = new ParseProgress();
+  readonly #outputWatch: OutputWatch | undefined;
   #paused = false;
   #inputEnded = false;
 
@@ -37,6 +38,15 @@ export abstract class Session implements WireListener {
     this.service = service;
     this.wire = wire;
     this.access = service.initialAccess;
+    const { output } = service.options;
+    if (!output || output.limit.hardBytes + output.limit.softBytes === 0) return;
+    const exceeded = (how: string): void => {
+      service.outputOverflowCount++;
+      output.exceeded(this, how);
+      this.quitting = true;
+      wire.destroy();
+    };
+    this.#outputWatch = new OutputWatch(output.limit, () => wire.backlogBytes, exceeded);
   }
 
   /**
@@ -48,6 +58,15 @@ export abstract class Session implements WireListener {
   /** Replies that have been made and must not be sent yet. */
   protected get heldBytes(): number {
     return 0;
+  }
+
+  /** It waits inside a command, for as long as it chose to. */
+  protected get isBlocked(): boolean {
+    return false;
+  }
+
+  get inputBytes(): number {
+    return this.#input.length;
   }
 
   /** RESP2 subscribers may only manage subscriptions, and get PING's reply in another form. */
@@ -69,7 +88,7 @@ export abstract class Session implements WireListener {
   /** Runs nothing more, and closes once the replies so far are out. */
   dismiss(): void {
     this.quitting = true;
-    this.finishIfDone();
+    this.#settle();
   }
 
   received(block: Block, length: number): void {
@@ -80,13 +99,14 @@ export abstract class Session implements WireListener {
       if (stop < length && !this.quitting) input.append(block, stop, length);
     } else if (input.length + length > this.service.maxInputBytesFor(this.access)) {
       input.clear();
+      this.service.inputOverflowCount++;
       this.#abandon('unprocessed input exceeds client-query-buffer-limit');
       this.deliver();
     } else {
       input.append(block, 0, length);
       if (!this.#paused) this.resume();
     }
-    this.finishIfDone();
+    this.#settle();
   }
 
   /** Tries the input that was kept. Never call it from inside a command. */
@@ -95,7 +115,7 @@ export abstract class Session implements WireListener {
     this.#paused = false;
     if (input.length > 0 && this.wire.isOpen)
       input.consume(this.#serve(input.block, input.start, input.end) - input.start);
-    this.finishIfDone();
+    this.#settle();
   }
 
   ended(): void {
@@ -110,6 +130,7 @@ export abstract class Session implements WireListener {
 
   closed(): void {
     this.service.clients.delete(this);
+    this.#outputWatch?.stop();
   }
 
   protected get isPaused(): boolean {
@@ -124,8 +145,13 @@ export abstract class Session implements WireListener {
   /** Sends the replies that `run` has written. */
   protected deliver(): void {
     const { output } = this.service.reply;
-    if (output.end > 0) this.wire.write(output.block.bytes, 0, output.end);
+    if (output.end > 0) this.send(output.block.bytes, 0, output.end);
     output.clear();
+  }
+
+  protected send(bytes: Buffer, start: number, end: number): void {
+    const { wire } = this;
+    if (wire.isOpen && this.#outputWatch?.admits(end - start) !== false) wire.write(bytes, start, end);
   }
 
   protected finishIfDone(): void {
@@ -145,6 +171,17 @@ export abstract class Session implements WireListener {
       reply.output.end = replyStart;
       reply.error(thrown);
     }
+  }
+
+  /**
+   * Two kinds of waiting client are still read: one that has not read its replies, since many write a whole pipeline
+   * before they read and would deadlock; and a blocked one, since its leaving would otherwise go unnoticed.
+   */
+  #settle(): void {
+    const { wire } = this;
+    const hasEnough = this.#paused && !this.quitting && this.#input.length >= READ_AHEAD_BYTES;
+    wire.setReading(!hasEnough || wire.backlogBytes >= UNSENT_BYTES / 2 || this.isBlocked);
+    this.finishIfDone();
   }
 
   #abandon(reason: string): void {
