@@ -8,6 +8,7 @@ import {
   type DeclaredGroup,
   planDataLoss,
   planDeclaration,
+  planRemoval,
   planSwitchover,
   requireGroup,
   requireShard,
@@ -66,6 +67,12 @@ export class Operator {
     const { supervisor } = this.#sentinel;
     await this.#carryOut(() => planDataLoss(...this.#locate(name, shardId), to, supervisor));
     return shardView(...this.#locate(name, shardId), supervisor);
+  }
+
+  async removeNode(name: string, id: NodeId): Promise<GroupView> {
+    const { supervisor } = this.#sentinel;
+    await this.#carryOut(() => planRemoval(requireGroup(supervisor.topology, name), id, supervisor));
+    return this.group(name);
   }
 
   #locate(name: string, shardId: number): [DeclaredGroup, Shard] {

@@ -5,12 +5,14 @@ import {
   DEFAULT_BUSY_AFTER_MS,
   DEFAULT_DOWN_AFTER_MS,
   findGroup,
+  findNode,
   type Group,
   type GroupSpec,
   type NodeId,
   type NodeRecord,
   nodesOf,
   type Shard,
+  shardOf,
   type Topology,
 } from '../protocol/topology.ts';
 import { answersOf } from './failover/election.ts';
@@ -19,7 +21,7 @@ import type { Evidence } from './health/evidence.ts';
 import { supplyOf } from './placement/reconciler.ts';
 import { problems } from './problems.ts';
 import type { Change } from './topology/changes.ts';
-import { withMaster, withSwitchover } from './topology/shard-steps.ts';
+import { withMaster, withNodes, withSwitchover } from './topology/shard-steps.ts';
 
 export const MAX_GROUPS = 1024;
 
@@ -49,6 +51,7 @@ function specFrom(declaration: GroupDeclaration, old: GroupSpec | undefined): Gr
     kind: declaration.kind,
     shards: declaration.shards ?? old?.shards ?? (declaration.kind === 'sharded' ? 3 : 1),
     replicas,
+    remoteReplicas: declaration.remoteReplicas ?? old?.remoteReplicas ?? 0,
     durability: declaration.durability ?? old?.durability ?? 'sync',
     minInSync: declaration.minInSync ?? (old?.replicas === replicas ? old.minInSync : replicas >= 2 ? 2 : 1),
     downAfterMs: declaration.downAfterMs ?? old?.downAfterMs ?? DEFAULT_DOWN_AFTER_MS,
@@ -73,8 +76,14 @@ export function planDeclaration(topology: Topology, name: string, declaration: G
       throw problems.conflict(`The group is ${old.kind}; declare another group for another kind.`);
     if (spec.shards !== old.shards)
       throw problems.conflict(`The group has ${old.shards} shards, and slots cannot be moved.`);
-    const held = Math.max(...group.shards.map(({ nodes }) => nodes.length - 1));
-    if (spec.replicas < held) throw problems.conflict(`A shard has ${held} replicas, and replicas cannot be removed.`);
+    const most = (remote: boolean): number =>
+      Math.max(...group.shards.map((shard) => nodesOf(group, shard).filter((node) => node.remote === remote).length));
+    const isCut = (wanted: number, was: number, held: number): boolean => wanted < was && wanted < held;
+    if (
+      isCut(spec.replicas, old.replicas, most(false) - 1) ||
+      isCut(spec.remoteReplicas, old.remoteReplicas, most(true))
+    )
+      throw problems.conflict('A shard has more replicas than that; stop and remove some first.');
   }
   const why = `declared as ${spec.kind}: ${spec.shards} x (1 master + ${spec.replicas} replicas)`;
   return { type: 'declare', group: name, groupVersion: group?.version ?? 0, spec, why };
@@ -94,6 +103,25 @@ export function planSwitchover(
   if (!target) throw problems.conflict(`${to ? 'That node is no' : 'The shard has no'} live replica that is in sync.`);
   const why = `shard ${shard.id}: switching over to ${formatAddress(target)}`;
   return { type: 'shard', group: group.name, shard: withSwitchover(shard, target.id), why };
+}
+
+/** Undefined if the group has no such node. A live one would only join again, and a member may hold the only copy. */
+export function planRemoval(group: Group, id: NodeId, evidence: Evidence): Change | undefined {
+  const [node, shard] = [findNode(group, id), shardOf(group, id)];
+  if (!node) return undefined;
+  if (evidence.healthOf(node) === 'up') throw problems.conflict('The node is running; stop it first.');
+  if (shard?.inSync.some((member) => member.id === id))
+    throw problems.conflict('The node is still in the in-sync set, and may hold writes that no live node has.');
+  const shards = shard
+    ? [
+        withNodes(
+          shard,
+          shard.nodes.filter((other) => other !== id),
+        ),
+      ]
+    : [];
+  const why = `${formatAddress(node)} is removed`;
+  return { type: 'place', group: group.name, groupVersion: group.version, shards, forget: [id], why };
 }
 
 /** With none of the shard's nodes left, an empty spare takes the place of one, by preference at its address. */

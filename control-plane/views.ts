@@ -1,10 +1,10 @@
 // A group as operators see it: its nodes, its status, and what it is waiting for. Pure.
 import { formatAddress } from '../protocol/address.ts';
 import type { GroupView, NodeView, ShardView } from '../protocol/rest.ts';
-import { type Group, includesMember, type NodeRecord, nodesOf, type Shard } from '../protocol/topology.ts';
+import { findNode, type Group, includesMember, type NodeRecord, nodesOf, type Shard } from '../protocol/topology.ts';
 import { elect } from './failover/election.ts';
 import type { Evidence } from './health/evidence.ts';
-import { sparesOf, supplyOf } from './placement/reconciler.ts';
+import { sparesOf, supplyOf, vacanciesIn } from './placement/reconciler.ts';
 import type { DeclaredGroup } from './requests.ts';
 
 function nodeView(node: NodeRecord, shard: Shard | undefined, evidence: Evidence): NodeView {
@@ -16,6 +16,7 @@ function nodeView(node: NodeRecord, shard: Shard | undefined, evidence: Evidence
     zone: node.zone,
     offset: report?.position?.offset ?? null,
     inSync: shard !== undefined && includesMember(shard.inSync, node),
+    remote: node.remote,
     health: evidence.healthOf(node),
     keys: report?.keys ?? null,
   };
@@ -38,7 +39,10 @@ function troubleOf(node: NodeRecord, group: Group, shard: Shard, evidence: Evide
   if (health !== 'up') return `is ${health}`;
   if (!report) return 'has no link to this sentinel';
   if (report.logError !== null) return `cannot write its log: ${report.logError}`;
-  if (!includesMember(shard.inSync, node)) return 'is catching up';
+  const master = findNode(group, shard.master);
+  if (master && evidence.reportOf(master)?.resting.includes(node.id))
+    return 'keeps dropping out, and is left out for a while';
+  if (!includesMember(shard.inSync, node) && !(node.remote && report.following)) return 'is catching up';
   if (report.wantsInSync !== null) return 'is changing its in-sync set';
   return report.groupVersion === group.version ? undefined : 'has not confirmed the latest topology';
 }
@@ -48,7 +52,9 @@ function waitsOf(group: DeclaredGroup, shard: Shard, evidence: Evidence): string
   if (shard.master === null) {
     const election = elect(group, shard, evidence, 0);
     const absent =
-      'waitingFor' in election ? election.waitingFor.filter((node) => evidence.healthOf(node) !== 'up') : [];
+      'waitingFor' in election
+        ? election.waitingFor.filter((node) => node.remote || evidence.healthOf(node) !== 'up')
+        : [];
     if (absent.length === 0) return [`${name} is electing a master.`];
     const action = `POST /v1/groups/${group.name}/shards/${shard.id}/accept-data-loss`;
     const names = absent.map(formatAddress).join(' and ');
@@ -68,11 +74,16 @@ function waitsOf(group: DeclaredGroup, shard: Shard, evidence: Evidence): string
 
 function placementWaitsOf(group: DeclaredGroup, evidence: Evidence): string[] {
   const { spec, shards } = group;
-  if (shards.length > 0 && shards.every(({ nodes }) => nodes.length > spec.replicas)) return [];
-  const { shortage, refused } = supplyOf(group, spec, evidence);
-  if (shortage === 0) return ['Spare nodes are being given their places.'];
+  const isFull = (shard: Shard): boolean =>
+    [false, true].every((remote) => vacanciesIn(group, spec, shard, remote) === 0);
+  if (shards.length > 0 && shards.every(isFull)) return [];
+  const { shortage, remoteShortage, refused } = supplyOf(group, spec, evidence);
+  if (shortage + remoteShortage === 0) return ['Spare nodes are being given their places.'];
+  const need = (count: number, flags: string): string[] =>
+    count === 0 ? [] : [`${count} more empty ${count === 1 ? 'node is' : 'nodes are'} needed, started with ${flags}.`];
   return [
-    `${shortage} more empty ${shortage === 1 ? 'node is' : 'nodes are'} needed, started with --group ${group.name}.`,
+    ...need(shortage, `--group ${group.name}`),
+    ...need(remoteShortage, `--group ${group.name} --remote yes`),
     ...refused.map((node) => `${formatAddress(node)} is not used, because its data would be overwritten.`),
   ];
 }

@@ -39,6 +39,7 @@ export class Node implements NodeFacts {
 
   constructor(settings: Settings<'node'>, credentials: Credentials, identity: Identity, logger: Logger) {
     const { sentinels } = settings;
+    const remote = settings.remote || settings.replicaPriority === 0;
     this.settings = settings;
     this.#identity = identity;
     this.#logger = logger;
@@ -48,7 +49,8 @@ export class Node implements NodeFacts {
       host: settings.announceHost ?? settings.bind,
       port: settings.announcePort ?? settings.port,
       zone: settings.zone ?? null,
-      priority: settings.replicaPriority,
+      priority: remote ? 0 : settings.replicaPriority,
+      remote,
     };
     const keyspace = new Keyspace(identity.slotted);
     keyspace.journal.enabled = settings.appendonly || sentinels !== undefined;
@@ -99,6 +101,7 @@ export class Node implements NodeFacts {
   }
 
   async stop(server: Server): Promise<void> {
+    await this.supervision?.handOver();
     this.#stopping = true;
     server.close();
     this.#flush();
@@ -141,8 +144,7 @@ export class Node implements NodeFacts {
       frontend.advance(Number.POSITIVE_INFINITY);
       return;
     }
-    // With no replica in sync, only the disk can make a second copy.
-    const stored = storage.safeOffset(waitsForReplicas && member.shard?.inSync.length === 1);
+    const stored = storage.safeOffset(member?.mastership?.needsDisk === true);
     frontend.advance(Math.min(stored, gate.lessee?.confirmedOffset ?? stored));
   }
 

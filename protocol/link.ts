@@ -23,9 +23,17 @@ export const NodeReport = Type.Object({
   keys: Count,
   /** The log provably has everything that this node ever acknowledged. */
   whole: Type.Boolean(),
+  /** Asked for only where the node may be left alone in sync: all that it has acknowledged is on its disk. */
+  onDisk: Type.Boolean(),
+  /** It has its data, and takes in its master's log. */
+  following: Type.Boolean(),
+  /** It has been told to stop. */
+  leaving: Type.Boolean(),
   logError: Type.Union([Type.String({ maxLength: 1000 }), Type.Null()]),
   /** The in-sync set that the master asks for. */
   wantsInSync: Type.Union([Type.Array(Type.Object(memberFields, closed), { maxItems: 64 }), Type.Null()]),
+  /** The replicas that the master keeps out of that set for now, because they keep dropping out. */
+  resting: Type.Array(Identifier, { maxItems: 64 }),
   /** The master's answer to a planned switchover. */
   handover: Type.Enum(['none', 'ready', 'refused']),
 });
@@ -43,6 +51,7 @@ export const ToSentinel = Type.Union([
         port: Type.Integer({ minimum: 1, maximum: 65535 }),
         zone: Type.Union([Type.String({ maxLength: 64 }), Type.Null()]),
         priority: Count,
+        remote: Type.Boolean(),
       },
       closed,
     ),
@@ -80,6 +89,7 @@ export interface FollowRequest {
   readonly position: Position | null;
   /** The follower has seen that it is not in the in-sync set, so a full sync may replace its data. */
   readonly mayDiscard: boolean;
+  readonly remote: boolean;
 }
 
 /** The first thing a node says to whoever dials it. */

@@ -166,10 +166,11 @@ export const OPTIONS = {
   ),
   zone: option(name, { node: null }, "Among equal candidates, one in the old master's zone is elected."),
   replicaPriority: option(
-    integer('NUMBER', 1, 1_000_000),
+    integer('NUMBER', 0, 1_000_000),
     { node: '100' },
-    'Among equal candidates, the lowest is elected.',
+    'Among equal candidates, the lowest is elected. 0 makes the node remote.',
   ),
+  remote: option(yesOrNo, { node: 'no' }, 'A remote replica is never waited for, and never promoted unasked.'),
   appendonly: option(yesOrNo, { node: 'yes' }, 'Whether writes are logged to disk.'),
   appendfsync: option(oneOf('always', 'everysec', 'no'), { node: 'everysec' }, 'How often the log is forced to disk.'),
   autoAofRewritePercentage: option(

@@ -11,6 +11,7 @@ export const GroupDeclaration = Type.Object(
     kind: Type.Enum(['sharded', 'replicated']),
     shards: Type.Optional(Type.Integer({ minimum: 1, maximum: MAX_SHARDS })),
     replicas: Type.Optional(Type.Integer({ minimum: 0, maximum: MAX_REPLICAS })),
+    remoteReplicas: Type.Optional(Type.Integer({ minimum: 0, maximum: MAX_REPLICAS })),
     durability: Type.Optional(Type.Enum(['sync', 'async'])),
     minInSync: Type.Optional(Type.Integer({ minimum: 1, maximum: MAX_REPLICAS + 1 })),
     downAfterMs: Type.Optional(Type.Integer({ minimum: 50, maximum: 600_000 })),
@@ -35,6 +36,7 @@ export const NodeView = Type.Object({
   /** The end of the node's log when it last reported; null if it never synced or was never heard. */
   offset: nullable(Type.Number()),
   inSync: Type.Boolean(),
+  remote: Type.Boolean(),
   /** The verdict of a majority of sentinels. */
   health: Type.Enum(['up', 'dead', 'silent', 'busy']),
   keys: nullable(Type.Number()),

@@ -14,6 +14,8 @@ export interface NodeRecord extends Member, Address {
   readonly zone: string | null;
   /** Among equally good candidates the lowest is elected. */
   readonly priority: number;
+  /** Never waited for, and so never promoted unless an operator accepts the loss. */
+  readonly remote: boolean;
 }
 
 /** The end of a node's log. `writer` is the incarnation that mastered the epoch, so no two histories look alike. */
@@ -47,6 +49,8 @@ export interface GroupSpec {
   readonly kind: 'sharded' | 'replicated';
   readonly shards: number;
   readonly replicas: number;
+  /** For each shard, besides `replicas`. */
+  readonly remoteReplicas: number;
   readonly durability: 'sync' | 'async';
   readonly minInSync: number;
   readonly downAfterMs: number;

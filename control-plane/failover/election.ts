@@ -50,9 +50,20 @@ export function answersOf(group: Group, shard: Shard, evidence: Evidence): Candi
   return candidatesOf(group, shard, evidence).filter(({ report }) => report.shardVersion === shard.version);
 }
 
+/** The others' copies no longer count once it is the only member, so its own must outlast a power cut. */
+export function mayStandAlone({ spec }: Group, report: NodeReport): boolean {
+  return report.onDisk || spec?.durability === 'async';
+}
+
+function appoint(group: Group, members: Candidate[], why: string): Election {
+  const inSync = members.map(({ node }) => node);
+  if (members.length === 1 && !mayStandAlone(group, members[0].report)) return { waitingFor: inSync };
+  return { master: inSync[0], inSync, why };
+}
+
 /** `answeredMs` is how long ago the first answer came. */
 export function elect(group: Group, shard: Shard, evidence: Evidence, answeredMs: number): Election {
-  const answers = answersOf(group, shard, evidence);
+  const answers = answersOf(group, shard, evidence).filter(({ node }) => !node.remote);
   const missing = nodesOf(group, shard).filter((node) => !answers.some((answer) => answer.node === node));
   const isMember = (node: NodeRecord): boolean => shard.inSync.some(({ id }) => id === node.id);
   const isUnrestarted = (node: NodeRecord): boolean => includesMember(shard.inSync, node);
@@ -64,23 +75,20 @@ export function elect(group: Group, shard: Shard, evidence: Evidence, answeredMs
   const missingMembers = missing.filter(isMember);
   const electors = sound.length > 0 || (missingMembers.length > 0 && !graceIsOver) ? sound : unrestarted;
   const expected = missing.filter(
-    (node) => evidence.healthOf(node) === 'up' && (electors.length === 0 || isUnrestarted(node)),
+    (node) => !node.remote && evidence.healthOf(node) === 'up' && (electors.length === 0 || isUnrestarted(node)),
   );
   if (expected.length > 0 && answeredMs < ANSWER_WAIT_MS) return { waitingFor: expected };
-  if (electors.length > 0) {
-    const inSync = electors.map(({ node }) => node);
-    return { master: inSync[0], inSync, why: `the furthest of ${inSync.length} in sync that answered` };
-  }
+  if (electors.length > 0) return appoint(group, electors, `the furthest of ${electors.length} in sync that answered`);
 
   // A restarted member may have lost the end of its log, so it takes all of them, or proof, to know that nothing is.
   const hasProof = answers.some(({ node, report }) => isMember(node) && report.whole);
-  if (missingMembers.length > 0 && !(hasProof && graceIsOver)) return { waitingFor: missingMembers };
+  // A cache takes what there is, once no old master can still be serving: one with no replica to wait for never stops.
+  const isGone = (node: NodeRecord): boolean => node.id !== shard.lastMaster || evidence.healthOf(node) === 'dead';
+  const takesAny = group.spec?.durability === 'async' && missingMembers.every(isGone);
+  if (missingMembers.length > 0 && !takesAny && !(hasProof && graceIsOver)) return { waitingFor: missingMembers };
   // A node outside the set that is even further has all that the members have. An empty one must not wipe it unasked.
   const [best] = answers;
   if (!best || (best.report.position === null && missing.length > 0)) return { waitingFor: missing };
   const absent = missingMembers.map(formatAddress).join(', ');
-  const why = absent
-    ? `a restarted member has a whole log, and ${absent} did not return`
-    : 'the furthest after a restart';
-  return { master: best.node, inSync: [best.node], why };
+  return appoint(group, [best], absent ? `the furthest, as ${absent} did not return` : 'the furthest after a restart');
 }

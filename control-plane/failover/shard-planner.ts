@@ -4,7 +4,7 @@ import type { NodeReport } from '../../protocol/link.ts';
 import { findNode, type Group, includesMember, type NodeRecord, type Shard } from '../../protocol/topology.ts';
 import type { Evidence } from '../health/evidence.ts';
 import { sealed, withInSync, withMaster, withSwitchover } from '../topology/shard-steps.ts';
-import { ANSWER_WAIT_MS, answersOf, candidatesOf, elect, RESTART_GRACE_MS } from './election.ts';
+import { ANSWER_WAIT_MS, answersOf, candidatesOf, elect, mayStandAlone, RESTART_GRACE_MS } from './election.ts';
 
 /** Shorter than the time after which a master that is ready gives up and goes back to work. */
 const SWITCHOVER_MS = 1000;
@@ -18,7 +18,8 @@ export interface ShardStep {
 export function successorsOf(group: Group, shard: Shard, evidence: Evidence): NodeRecord[] {
   return candidatesOf(group, shard, evidence)
     .filter(
-      ({ node, report }) => node.id !== shard.master && includesMember(shard.inSync, node) && report.logError === null,
+      ({ node, report }) =>
+        node.id !== shard.master && includesMember(shard.inSync, node) && report.logError === null && !report.leaving,
     )
     .map(({ node }) => node);
 }
@@ -45,10 +46,13 @@ export class ShardPlanner {
     const wishes = report?.shardVersion === shard.version ? report : undefined;
     if (wishes?.wantsInSync && includesMember(wishes.wantsInSync, master)) {
       const inSync = wishes.wantsInSync.filter(({ id }) => shard.nodes.includes(id));
+      if (inSync.length === 1 && !mayStandAlone(group, wishes)) return undefined;
       const names = inSync.flatMap(({ id }) => findNode(group, id) ?? []).map(formatAddress);
       return { shard: withInSync(shard, inSync), why: `in sync: ${names.join(', ')}` };
     }
-    return shard.switchoverTo === null ? undefined : this.#switchOver(group, shard, evidence, wishes, now);
+    if (shard.switchoverTo !== null) return this.#switchOver(group, shard, evidence, wishes, now);
+    const [heir] = wishes?.leaving ? successorsOf(group, shard, evidence) : [];
+    return heir && { shard: withSwitchover(shard, heir.id), why: `its master is stopping, and hands over` };
   }
 
   #elect(group: Group, shard: Shard, evidence: Evidence, now: number): ShardStep | undefined {

@@ -35,8 +35,9 @@ interface Contact {
   report: NodeReport | undefined;
 }
 
-export function decisiveParts({ groupVersion, replaces, wantsInSync, handover, logError }: NodeReport): string {
-  return JSON.stringify([groupVersion, replaces, wantsInSync, handover, logError]);
+export function decisiveParts(report: NodeReport): string {
+  const { groupVersion, replaces, wantsInSync, handover, onDisk, leaving, logError } = report;
+  return JSON.stringify([groupVersion, replaces, wantsInSync, handover, onDisk, leaving, logError]);
 }
 
 function isLive({ linked, heardAt }: Contact, now: number): boolean {

@@ -17,14 +17,23 @@ import { newShard, withNodes } from '../topology/shard-steps.ts';
 export interface Supply {
   /** Live spares that may be given a place, in the order that they get one. */
   readonly usable: NodeRecord[];
+  /** The same of remote ones. */
+  readonly remote: NodeRecord[];
   /** Live spares whose data would be overwritten. */
   readonly refused: NodeRecord[];
   /** How many more nodes the declaration needs. */
   readonly shortage: number;
+  readonly remoteShortage: number;
 }
 
 export function sparesOf(group: Group): NodeRecord[] {
   return group.nodes.filter(({ id }) => !shardOf(group, id));
+}
+
+/** How many more nodes, remote or not, the declaration gives the shard. */
+export function vacanciesIn(group: Group, spec: GroupSpec, shard: Shard, remote: boolean): number {
+  const held = nodesOf(group, shard).filter((node) => node.remote === remote);
+  return Math.max(0, (remote ? spec.remoteReplicas : 1 + spec.replicas) - held.length);
 }
 
 export function supplyOf(group: Group, spec: GroupSpec, evidence: Evidence): Supply {
@@ -34,11 +43,16 @@ export function supplyOf(group: Group, spec: GroupSpec, evidence: Evidence): Sup
   const withData = live.filter((node) => evidence.reportOf(node)?.keys !== 0);
   const empty = live.filter((node) => !withData.includes(node));
   // Data from outside can only become a new group's own, and only where it is clear whose and no slot rule applies.
-  const adopts = group.shards.length === 0 && spec.kind === 'replicated' && withData.length === 1;
-  const usable = adopts ? [...withData, ...empty] : empty;
-  const placed = group.shards.reduce((sum, { nodes }) => sum + nodes.length, 0);
-  const shortage = Math.max(0, spec.shards * (1 + spec.replicas) - placed - usable.length);
-  return { usable, refused: adopts ? [] : withData, shortage };
+  const adopts =
+    group.shards.length === 0 && spec.kind === 'replicated' && withData.length === 1 && !withData[0].remote;
+  const usable = (adopts ? [...withData, ...empty] : empty).filter((node) => !node.remote);
+  const remote = empty.filter((node) => node.remote);
+  const shortageOf = (pool: NodeRecord[], perShard: number): number => {
+    const vacancies = group.shards.reduce((sum, shard) => sum + vacanciesIn(group, spec, shard, pool === remote), 0);
+    return Math.max(0, (group.shards.length === 0 ? spec.shards * perShard : vacancies) - pool.length);
+  };
+  const [shortage, remoteShortage] = [shortageOf(usable, 1 + spec.replicas), shortageOf(remote, spec.remoteReplicas)];
+  return { usable, remote, refused: adopts ? [] : withData, shortage, remoteShortage };
 }
 
 export function evenRange(index: number, count: number): SlotRange {
@@ -79,7 +93,7 @@ function separate(teams: NodeRecord[][]): void {
 export function reconcile(group: Group, evidence: Evidence): Change | undefined {
   const { spec, name, version } = group;
   if (!spec) return undefined;
-  const { usable, shortage } = supplyOf(group, spec, evidence);
+  const { usable, remote, shortage } = supplyOf(group, spec, evidence);
   const place = (shards: Shard[], forgotten: NodeRecord[], why: string): Change => {
     return { type: 'place', group: name, groupVersion: version, shards, forget: forgotten.map(({ id }) => id), why };
   };
@@ -88,7 +102,9 @@ export function reconcile(group: Group, evidence: Evidence): Change | undefined 
 
   // A new identity at a dead node's address is that node with an emptied disk, so the old one is not coming back.
   const heirOf = (old: NodeRecord): NodeRecord | undefined =>
-    evidence.healthOf(old) === 'up' ? undefined : usable.find((spare) => sameAddress(spare, old));
+    evidence.healthOf(old) === 'up'
+      ? undefined
+      : (old.remote ? remote : usable).find((spare) => sameAddress(spare, old));
   for (const shard of group.shards) {
     for (const old of nodesOf(group, shard)) {
       const heir = shard.inSync.some(({ id }) => id === old.id) ? undefined : heirOf(old);
@@ -98,12 +114,13 @@ export function reconcile(group: Group, evidence: Evidence): Change | undefined 
     }
   }
 
-  const [neediest] = group.shards.toSorted((left, right) => left.nodes.length - right.nodes.length);
-  if (neediest.nodes.length > spec.replicas || usable.length === 0) return undefined;
-  const added = takeApartFrom(nodesOf(group, neediest), usable);
-  return place(
-    [withNodes(neediest, [...neediest.nodes, added.id])],
-    [],
-    `shard ${neediest.id} takes ${formatAddress(added)}`,
-  );
+  for (const pool of [usable, remote]) {
+    const need = (shard: Shard): number => vacanciesIn(group, spec, shard, pool === remote);
+    const [neediest] = group.shards.toSorted((left, right) => need(right) - need(left));
+    if (pool.length === 0 || need(neediest) === 0) continue;
+    const added = takeApartFrom(nodesOf(group, neediest), pool);
+    const why = `shard ${neediest.id} takes ${formatAddress(added)}`;
+    return place([withNodes(neediest, [...neediest.nodes, added.id])], [], why);
+  }
+  return undefined;
 }

@@ -9,6 +9,7 @@ import type { Sentinel } from '../sentinel.ts';
 
 const name = Type.String({ pattern: GROUP_NAME_PATTERN });
 const GroupPath = Type.Object({ name });
+const NodePath = Type.Object({ name, node: Type.String({ pattern: '^[0-9a-f]{40}$' }) });
 const ShardPath = Type.Object({ name, shard: Type.String({ pattern: '^\\d{1,9}$' }) });
 
 const shardAction = {
@@ -27,6 +28,10 @@ export function addRoutes(instance: FastifyInstance, sentinel: Sentinel, operato
 
   api.put('/groups/:name', { schema: { params: GroupPath, body: GroupDeclaration } }, ({ params, body }) =>
     operator.declare(params.name, body),
+  );
+
+  api.delete('/groups/:name/nodes/:node', { schema: { params: NodePath } }, ({ params }) =>
+    operator.removeNode(params.name, params.node),
   );
 
   api.post('/groups/:name/shards/:shard/switchover', shardAction, ({ params, body }) =>

@@ -26,6 +26,7 @@ export class Follower {
   /** Its request to follow, until that is granted. */
   request: FollowRequest | undefined;
   streaming = false;
+  remote = false;
   /** In the wait set. */
   waited = false;
   /** Gone, overdue or slow. Only a prompt answer clears it. */

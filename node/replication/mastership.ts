@@ -2,6 +2,7 @@
 // come in, and effects go out through `MasterEffects`.
 import type { FollowRequest, NodeReport } from '../../protocol/link.ts';
 import { type GroupSpec, includesMember, type Member, type Position, type Shard } from '../../protocol/topology.ts';
+import { Damping } from './damping.ts';
 import { type Acknowledgement, Follower } from './follower.ts';
 import { heartbeatMs, LEASE_MS, TRUSTED_LEASE_MS } from './timing.ts';
 
@@ -37,6 +38,8 @@ export class Mastership {
   /** A read made before this time saw the newest data. */
   leaseUntil = NEVER;
   wantsInSync: Member[] | null = null;
+  /** The ids of the replicas that are kept waiting because they flap. */
+  resting: string[] = [];
   handover: NodeReport['handover'] | 'draining' = 'none';
   isStranded = false;
   nextDeadline: number;
@@ -46,7 +49,10 @@ export class Mastership {
   readonly #log: MasterLog;
   readonly #effects: MasterEffects;
   readonly #quietUntil: number;
+  readonly #damping = new Damping();
   #shard: Shard;
+  /** The latest shard version at which it asked to be the only member. */
+  #aloneAtVersion = 0;
   #spec: GroupSpec;
   #latestReadAt = NEVER;
   #renewAt = NEVER;
@@ -84,6 +90,17 @@ export class Mastership {
     return cutOff || this.handover === 'draining' || this.handover === 'ready';
   }
 
+  /** It is the only member, or a proposal to make it so may still commit. Then only the disk can make a second copy. */
+  get needsDisk(): boolean {
+    const { inSync, version } = this.#shard;
+    return this.#spec.durability === 'sync' && (inSync.length === 1 || this.#aloneAtVersion === version);
+  }
+
+  /** Some replica could take over without a loss. */
+  get hasSuccessor(): boolean {
+    return this.#shard.inSync.some(({ incarnation }) => this.followers.get(incarnation)?.failing === false);
+  }
+
   /** A later version of the shard, in the same epoch. */
   update(shard: Shard, spec: GroupSpec, now: number): void {
     const changed = shard.version !== this.#shard.version;
@@ -97,6 +114,7 @@ export class Mastership {
     const follower = this.#followerOf(request.member, now);
     follower.streaming = false;
     follower.request = request;
+    follower.remote = request.remote;
     this.settle(now);
   }
 
@@ -130,6 +148,7 @@ export class Mastership {
     this.#noticeStall(now);
     this.nextDeadline = now + heartbeatMs(downAfterMs);
     this.#renewAt = FOREVER;
+    if (this.resting.length > 0) this.resting = [];
     for (const follower of this.followers.values()) {
       if (now >= follower.overdueAt(downAfterMs)) follower.failing = true;
       this.#adjustWaitSet(follower, now);
@@ -158,14 +177,27 @@ export class Mastership {
 
   /** The wait set grows before the in-sync set and shrinks after it, so it always contains it. */
   #adjustWaitSet(follower: Follower, now: number): void {
+    const { id, incarnation } = follower.member;
+    const { downAfterMs, minInSync } = this.#spec;
     if (follower.waited) {
       // A proposal can commit for as long as the version that it was made at stands.
       const mayBeInSync =
         includesMember(this.#shard.inSync, follower.member) || follower.proposedAtVersion === this.#shard.version;
-      if (follower.failing && !mayBeInSync) follower.waited = false;
-    } else if (follower.streaming && follower.prompt && !follower.failing && now >= this.#quietUntil) {
+      if (!follower.failing || mayBeInSync) return;
+      follower.waited = false;
+      this.#damping.left(incarnation, downAfterMs, now);
+    } else if (now < this.#damping.restsUntil(incarnation) && this.#shard.inSync.length >= minInSync) {
+      this.resting.push(id);
+    } else if (
+      follower.streaming &&
+      follower.prompt &&
+      !follower.failing &&
+      !follower.remote &&
+      now >= this.#quietUntil
+    ) {
       follower.waited = true;
       follower.joinOffset = this.#log.endOffset;
+      this.#damping.joined(incarnation, now);
     }
   }
 
@@ -245,6 +277,7 @@ export class Mastership {
       differs = true;
     }
     this.wantsInSync = differs ? wanted : null;
+    if (differs && wanted.length === 1) this.#aloneAtVersion = version;
   }
 
   #noteSwitchover(now: number): void {

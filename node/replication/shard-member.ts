@@ -64,8 +64,16 @@ export class ShardMember {
     return this.shard !== undefined && includesMember(this.shard.inSync, this.self);
   }
 
+  /** The next commit could leave this node the only member, so what it holds must be made safe from a power cut. */
+  get mayEndAlone(): boolean {
+    return this.mastership ? this.mastership.needsDisk : this.shard?.master === null;
+  }
+
   /** The part of the node's report that is decided here. */
-  get wishes(): Pick<NodeReport, 'groupVersion' | 'replaces' | 'shardVersion' | 'wantsInSync' | 'handover'> {
+  get wishes(): Pick<
+    NodeReport,
+    'groupVersion' | 'replaces' | 'shardVersion' | 'wantsInSync' | 'resting' | 'handover'
+  > {
     const handover = this.mastership?.handover ?? 'none';
     const named = this.group && findNode(this.group, this.self.id)?.incarnation;
     return {
@@ -73,6 +81,7 @@ export class ShardMember {
       replaces: named ?? null,
       shardVersion: this.shard?.version ?? 0,
       wantsInSync: this.mastership?.wantsInSync ?? null,
+      resting: this.mastership?.resting ?? [],
       handover: handover === 'draining' ? 'none' : handover,
     };
   }
@@ -116,8 +125,8 @@ export class ShardMember {
 
   /** The request to send to the master, which makes every earlier one void. */
   requestToFollow(deployment: string): FollowRequest | undefined {
-    const { following, shard, self, mayDiscard } = this;
-    if (!following || !shard) return undefined;
+    const { following, group, shard, self, mayDiscard } = this;
+    if (!following || !group || !shard) return undefined;
     following.attempt = ++this.#attemptCount;
     following.streaming = false;
     const { position } = this.#log;
@@ -129,6 +138,7 @@ export class ShardMember {
       attempt: following.attempt,
       position,
       mayDiscard,
+      remote: findNode(group, self.id)?.remote === true,
     };
   }
 

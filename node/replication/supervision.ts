@@ -1,4 +1,5 @@
 // The shell around a supervised node's state machine: it feeds it topologies, links and time, and reports to sentinels.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import type { Address } from '../../protocol/address.ts';
 import type { NodeReport } from '../../protocol/link.ts';
@@ -21,6 +22,9 @@ import { MasterLinks } from './master-links.ts';
 import { ReplicaLinks } from './replica-links.ts';
 import { type MemberEffects, ShardMember } from './shard-member.ts';
 import { heartbeatMs, redialAfterMs } from './timing.ts';
+
+/** The longest that a master which is told to stop waits for a successor. */
+const HANDOVER_MS = 2000;
 
 export interface SupervisionParts {
   readonly node: NodeRecord;
@@ -49,6 +53,9 @@ export class Supervision {
   readonly #alarm = new Alarm(() => this.#tick());
   #reportDueAt = 0;
   #reported: NodeReport;
+  #leaving = false;
+  /** How far the log was written when the node found that it may end alone. */
+  #owedToDisk: number | undefined;
 
   constructor(parts: SupervisionParts) {
     const { log, storage, identity, logger, dataSecret } = parts;
@@ -95,6 +102,18 @@ export class Supervision {
     this.member.mastership?.settle(performance.now());
     this.#masterLinks.acknowledge();
     this.#after();
+  }
+
+  /** Resolves once another node is master and is being followed, so that it notices at once when this one goes. */
+  async handOver(): Promise<void> {
+    const { member } = this;
+    const wasMaster = member.mastership !== undefined;
+    const isDone = (): boolean =>
+      !wasMaster || member.following?.streaming || member.mastership?.hasSuccessor === false;
+    const deadline = performance.now() + HANDOVER_MS;
+    this.#leaving = true;
+    this.#after();
+    while (!isDone() && performance.now() < deadline) await sleep(1);
   }
 
   /** Nothing more is taken in, so that the log can be closed. */
@@ -166,7 +185,17 @@ export class Supervision {
       wantsInSync === reported.wantsInSync || JSON.stringify(wantsInSync) === JSON.stringify(reported.wantsInSync);
     const sameError = (this.#parts.storage.error ?? null) === reported.logError;
     const sameView = groupVersion === reported.groupVersion && replaces === reported.replaces;
-    return !sameWish || !sameError || !sameView || handover !== reported.handover;
+    const sameState = this.#isOnDisk() === reported.onDisk && this.#leaving === reported.leaving;
+    return !sameState || !sameWish || !sameError || !sameView || handover !== reported.handover;
+  }
+
+  /** Asking starts the sync. */
+  #isOnDisk(): boolean {
+    const { storage } = this.#parts;
+    this.#owedToDisk = this.member.mayEndAlone
+      ? (this.#owedToDisk ?? Math.max(0, storage.safeOffset(false)))
+      : undefined;
+    return this.#owedToDisk !== undefined && storage.safeOffset(true) >= this.#owedToDisk;
   }
 
   #report(): NodeReport {
@@ -177,6 +206,9 @@ export class Supervision {
       position,
       keys: log.keyspace.keyCount,
       whole: position !== null && !identity.isInDoubt,
+      onDisk: this.#isOnDisk(),
+      following: position !== null && this.member.following?.streaming === true,
+      leaving: this.#leaving,
       logError: storage.error ?? null,
     };
   }

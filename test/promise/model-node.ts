@@ -74,7 +74,7 @@ export class ModelNode {
   constructor(world: World, port: number, traits: Partial<NodeRecord> = {}) {
     this.#world = world;
     this.name = `node${port}`;
-    const place = { group: 'main', host: 'host', port, zone: null, priority: 100 };
+    const place = { group: 'main', host: 'host', port, zone: null, priority: 100, remote: false };
     this.record = { id: this.name, incarnation: '', ...place, ...traits };
     this.start();
   }
@@ -157,6 +157,9 @@ export class ModelNode {
       position,
       keys: this.values.length,
       whole: whole && !!position,
+      onDisk: true,
+      following: this.member.following?.streaming === true,
+      leaving: false,
       logError,
     };
     const text = JSON.stringify([this.member.wishes, logError]);
