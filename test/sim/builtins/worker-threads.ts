@@ -1,0 +1,34 @@
+// A node's heartbeat thread, which runs on while its main thread is stuck.
+import { EventEmitter } from 'node:events';
+import { sendHeartbeats } from '../../../node/replication/heartbeats.ts';
+import { running, Thread } from '../os/scheduler.ts';
+
+class Port extends EventEmitter {
+  other!: Port;
+  readonly thread: Thread;
+  #lastAt = 0;
+
+  constructor(thread: Thread) {
+    super();
+    this.thread = thread;
+  }
+
+  postMessage(message: unknown): void {
+    const { scheduler } = this.thread.process;
+    this.#lastAt = Math.max(this.#lastAt, this.thread.time + scheduler.chance.between(0.03, 0.3));
+    scheduler.at(this.#lastAt, () => this.other.emit('message', message), this.other.thread);
+  }
+}
+
+export class Worker extends Port {
+  constructor(_: URL, { workerData }) {
+    super(running.thread);
+    const { process } = this.thread;
+    const thread = new Thread(process);
+    process.threads.push(thread);
+    this.other = new Port(thread);
+    this.other.other = this;
+    thread.time = this.thread.time + process.scheduler.chance.between(5, 40);
+    process.scheduler.at(process.scheduler.now, () => sendHeartbeats(workerData, this.other), thread);
+  }
+}

@@ -1,0 +1,137 @@
+// What must hold after every step of every process, and at every acknowledgement.
+import { isDeepStrictEqual } from 'node:util';
+import type { Node } from '../../node/node.ts';
+import type { Supervision } from '../../node/replication/supervision.ts';
+import { type Group, includesMember, type Member, type Shard } from '../../protocol/topology.ts';
+import type { Disk } from './os/disk.ts';
+import type { Thread } from './os/scheduler.ts';
+import type { Server } from './server.ts';
+import type { World } from './world.ts';
+
+const isDataFile = (path: string): boolean => /\.(log|snapshot)$/.test(path);
+
+function holds(disk: Disk, key: string, durably: boolean): boolean {
+  return Array.from(durably ? disk.durableFiles : disk.files).some(
+    ([path, { bytes, size, syncedSize }]) =>
+      isDataFile(path) && bytes.subarray(0, durably ? syncedSize : size).includes(key),
+  );
+}
+
+export class Invariants {
+  /** Incarnations whose files a fault has robbed of something. */
+  readonly spoiled = new Set<string>();
+  /** Every incarnation of each node so far. */
+  readonly incarnations = new Map<Server, string[]>();
+  /** By shard, the latest version at which its master asked for another in-sync set. */
+  readonly wishedAt: number[] = [];
+  readonly #world: World;
+  readonly #groups = new Map<number, Group>();
+  readonly #lastSeen = new WeakMap<object, Group>();
+  readonly #leaders = new Map<unknown, string>();
+  readonly #masters = new Map<string, string>();
+  /** By shard, a key that was acknowledged lately and is never overwritten. */
+  readonly #latestKeys: string[] = [];
+
+  constructor(world: World) {
+    this.#world = world;
+    world.scheduler.afterStep = (thread) => this.#afterStep(thread);
+  }
+
+  /** Rule 2: it is in the log of every in-sync node, and on the disk of one that is alone. Rule 6: no lease outlives it. */
+  acknowledged(shardId: number, key: string, by: Node | undefined): void {
+    const world = this.#world;
+    const shard = world.group?.shards[shardId] as Shard;
+    if (!world.isPromised) return;
+    this.#latestKeys[shardId] = key;
+    this.#checkCopies(shard);
+    const { epoch = 0 } = (by?.supervision?.member.mastership && by.supervision.member.shard) || {};
+    for (const { name, node, process } of world.nodes) {
+      const { mastership, shard: its } = node?.supervision?.member ?? {};
+      if (!mastership || its?.id !== shardId || its.epoch >= epoch || !process) continue;
+      const hasLease = mastership.leaseUntil > process.clockAt(Math.max(world.now, process.main.time));
+      if (hasLease && by?.supervision?.member.mastership?.confirmedOffset !== -1)
+        world.fail(`${name} may still read in epoch ${its.epoch}, and epoch ${epoch} has acknowledged ${key}`);
+    }
+  }
+
+  #afterStep(thread: Thread): void {
+    const { exposed, main, name } = thread.process;
+    const { node, sentinel } = exposed as Pick<Server, 'node' | 'sentinel'>;
+    if (thread !== main) return;
+    if (node) this.#checkNode(name, node);
+    if (!sentinel) return;
+    this.#checkGroup(name, sentinel, sentinel.supervisor.topology.groups[0]);
+    const { raft } = exposed;
+    if (raft?.isLeading) this.#checkUnique(this.#leaders, raft.term, raft.id, 'Raft term');
+  }
+
+  #checkNode(name: string, node: Node): void {
+    const world = this.#world;
+    const { self, group, shard, mastership } = (node.supervision as Supervision).member;
+    if (!this.#lastSeen.has(node)) this.#meet(name, self);
+    this.#checkGroup(name, node, group);
+    if (!mastership || !shard) return;
+    if (mastership.wantsInSync) this.wishedAt[shard.id] = Math.max(this.wishedAt[shard.id] ?? 0, shard.version);
+    if (!includesMember(shard.inSync, self)) world.fail(`${name} is master without a topology that names this run`);
+    const committed = world.group?.shards[shard.id] as Shard;
+    // Sealing keeps the set, so the old master must still wait for all of it.
+    if (committed.epoch !== shard.epoch && (committed.master !== null || committed.epoch !== shard.epoch + 1)) return;
+    for (const { id, incarnation } of committed.inSync) {
+      if (id !== self.id && !mastership.followers.get(incarnation)?.waited)
+        world.fail(`${name} does not wait for ${world.serverOf(id)?.name}, which is in sync`);
+    }
+  }
+
+  #meet(name: string, { id, incarnation }: Member): void {
+    const server = this.#world.nodes.find((each) => each.name === name) as Server;
+    const known = this.incarnations.get(server) ?? [];
+    server.id = id;
+    if (!known.includes(incarnation)) this.incarnations.set(server, [...known, incarnation]);
+  }
+
+  /** Rule 1: a version means one thing to everybody, and nobody goes back to an earlier one. */
+  #checkGroup(name: string, holder: object, group: Group | undefined): void {
+    const world = this.#world;
+    const before = this.#lastSeen.get(holder);
+    if (!group || group === before) return;
+    this.#lastSeen.set(holder, group);
+    if (before && group.version < before.version) world.fail(`${name} went back to version ${group.version}`);
+    const known = this.#groups.get(group.version);
+    if (known && !isDeepStrictEqual(known, group))
+      world.fail(`${name} has another topology at version ${group.version}`);
+    this.#groups.set(group.version, group);
+    if (group.version <= (world.group?.version ?? 0)) return;
+    for (const shard of group.shards) this.#checkStep(world.group?.shards[shard.id], shard);
+    world.group = group;
+    for (const listener of world.commitListeners.splice(0)) listener();
+  }
+
+  /** Rule 4: an epoch has one master, and whoever is in sync afterwards holds what was acknowledged. */
+  #checkStep(before: Shard | undefined, shard: Shard): void {
+    if (before && shard.version === before.version && isDeepStrictEqual(before, shard)) return;
+    if (before && (shard.version <= before.version || shard.epoch < before.epoch))
+      this.#world.fail(`shard ${shard.id} went from version ${before.version} to ${shard.version}`);
+    const master = shard.inSync.find(({ id }) => id === shard.master)?.incarnation ?? 'nobody';
+    this.#checkUnique(this.#masters, `${shard.epoch} of shard ${shard.id}`, master, 'epoch');
+    this.#checkCopies(shard);
+  }
+
+  #checkCopies({ id: shardId, inSync }: Shard): void {
+    const world = this.#world;
+    const key = this.#latestKeys[shardId];
+    if (key === undefined) return;
+    const durably = inSync.length === 1 || world.appendfsync === 'always';
+    for (const { id, incarnation } of inSync) {
+      const server = world.serverOf(id);
+      if (!server || this.spoiled.has(incarnation) || holds(server.disk, key, durably)) continue;
+      world.fail(
+        `${server.name} is in sync, and the acknowledged ${key} is not ${durably ? 'on its disk' : 'in its files'}`,
+      );
+    }
+  }
+
+  #checkUnique(holders: Map<unknown, string>, office: unknown, holder: string, what: string): void {
+    if ((holders.get(office) ?? holder) !== holder) this.#world.fail(`${what} ${office} has two holders`);
+    holders.set(office, holder);
+  }
+}
