@@ -34,6 +34,8 @@ export class Node implements NodeFacts {
   readonly #expiry: ExpirySweep;
   readonly #waitAlarm = new Alarm(() => this.#refresh());
   #lacksCopies = false;
+  /** Discovery named this node as master when its standing last changed. */
+  #wasAnnounced = false;
   #sweeping = false;
   #stopping = false;
 
@@ -155,8 +157,9 @@ export class Node implements NodeFacts {
     const isReplica = (state: Standing): boolean => ['following', 'standing-by', 'loading'].includes(state);
     // Without MOVED, closing is the only way to send clients that took this node for the master to the new one.
     const demoted = isReplica(standing) && !isReplica(before) && before !== 'spare';
-    if (demoted && !this.keyspace.slotted) frontend.noteDemotion();
+    if (demoted && !this.keyspace.slotted) frontend.noteDemotion(this.#wasAnnounced);
     const { group, shard } = this.supervision?.member ?? {};
+    this.#wasAnnounced = shard?.lastMaster === this.record.id;
     const level = standing === 'stranded' ? 'warn' : 'info';
     this.#logger[level]({ group: group?.name, shard: shard?.id, epoch: shard?.epoch }, STANDING_NEWS[standing]);
   }

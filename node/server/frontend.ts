@@ -110,8 +110,8 @@ export class Frontend {
   }
 
   /** Connections that were made to the master, and are still waiting to be accepted, must be sent away too. */
-  noteDemotion(): void {
-    this.#demotedAt = performance.now();
+  noteDemotion(wasAnnounced: boolean): void {
+    if (wasAnnounced) this.#demotedAt = performance.now();
     this.dismissAll();
   }
 

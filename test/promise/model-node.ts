@@ -60,6 +60,7 @@ export class ModelNode {
   member!: ShardMember;
   state: 'running' | 'frozen' | 'dead' = 'running';
   whole = true;
+  onDisk = true;
   logError: string | null = null;
   stuckMs = 0;
   fullSyncCount = 0;
@@ -157,12 +158,12 @@ export class ModelNode {
       position,
       keys: this.values.length,
       whole: whole && !!position,
-      onDisk: true,
+      onDisk: this.onDisk,
       following: this.member.following?.streaming === true,
       leaving: false,
       logError,
     };
-    const text = JSON.stringify([this.member.wishes, logError]);
+    const text = JSON.stringify([this.member.wishes, logError, this.onDisk]);
     if (text === this.#reported.text && this.#now < this.#reported.at + heartbeatMs(group?.spec?.downAfterMs ?? 500))
       return;
     this.#reported = { at: this.#now, text };
