@@ -80,7 +80,7 @@ export class Node implements NodeFacts {
         storage: this.storage,
         identity,
         logger,
-        epochEnded: () => this.frontend.gate.abandonAll(),
+        epochEnded: () => this.frontend.endEpoch(this.log.position),
         superseded: (by) => {
           logger.fatal(`stopping, because the node at ${formatAddress(by)} runs on a copy of this directory`);
           process.exit(1);
@@ -153,7 +153,7 @@ export class Node implements NodeFacts {
   #enter(standing: Standing, before: Standing): void {
     const { frontend } = this;
     // Nothing that a stranded master holds can be confirmed, and its clients should look for a successor.
-    if (standing === 'stranded') frontend.gate.abandonAll();
+    if (standing === 'stranded') frontend.abandonUnconfirmed();
     const isReplica = (state: Standing): boolean => ['following', 'standing-by', 'loading'].includes(state);
     // Without MOVED, closing is the only way to send clients that took this node for the master to the new one.
     const demoted = isReplica(standing) && !isReplica(before) && before !== 'spare';

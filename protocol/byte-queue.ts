@@ -1,5 +1,6 @@
 // A growable run of bytes: written at its end, consumed from its start.
 import { Block, copyBytes, EMPTY_BLOCK, type Span } from './bytes.ts';
+import { expectWork } from './large-work.ts';
 
 const FIRST_BYTES = 256;
 /** Growth doubles up to this size and is gentler beyond, where doubling would waste gigabytes. */
@@ -49,6 +50,7 @@ export class ByteQueue implements Span {
   #makeRoom(count: number): void {
     const { block, start, end } = this;
     const needed = end - start + count;
+    expectWork(needed);
     // Sliding down is only worth it when it frees as much as it moves.
     if (needed > this.#capacity || start < end - start) {
       this.#capacity = Math.max(FIRST_BYTES, needed + Math.min(needed, DOUBLING_BYTES + (needed >>> 2)));

@@ -64,6 +64,7 @@ export class Link<Incoming, Outgoing> implements WireListener {
   readonly #handshakeTimer = setTimeout(() => this.close('no answer'), HANDSHAKE_MS);
   #peerNonce: string | undefined;
   #skippedBytes = 0;
+  #awaitedBytes = 0;
   #authenticated = false;
   #end: LinkEnd | undefined;
 
@@ -83,6 +84,16 @@ export class Link<Incoming, Outgoing> implements WireListener {
 
   get isOpen(): boolean {
     return this.#authenticated && this.wire.isOpen;
+  }
+
+  /** How much has come of the frame that is on its way. */
+  get arrivedBytes(): number {
+    return this.#input.length;
+  }
+
+  /** The whole size of that frame; 0 until its header is here. */
+  get awaitedBytes(): number {
+    return this.#awaitedBytes;
   }
 
   send(message: Outgoing): void {
@@ -123,6 +134,8 @@ export class Link<Incoming, Outgoing> implements WireListener {
       input.append(block, 0, length);
       input.consume(this.#readFrames(input.block, input.start, input.end) - input.start);
     }
+    // All at once: growing step by step would copy a huge frame over and over, each time without a break.
+    if (this.#awaitedBytes > 0) input.reserve(this.#awaitedBytes - input.length);
     if (this.isOpen) this.#listener.settled?.();
   }
 
@@ -148,6 +161,7 @@ export class Link<Incoming, Outgoing> implements WireListener {
 
   #readFrames(block: Block, start: number, end: number): number {
     let at = start;
+    this.#awaitedBytes = 0;
     while (at + HEADER_BYTES <= end && this.wire.isOpen) {
       const kind = block.bytes[at];
       const length = block.view.getUint32(at + 1, true);
@@ -156,7 +170,10 @@ export class Link<Incoming, Outgoing> implements WireListener {
         break;
       }
       const stop = at + HEADER_BYTES + length;
-      if (stop > end) break;
+      if (stop > end) {
+        this.#awaitedBytes = stop - at;
+        break;
+      }
       if (kind >= FIRST_BINARY_KIND) this.#listener.binary?.(kind, new Slice(block, at + HEADER_BYTES, stop));
       else this.#readJson(kind, block.bytes.toString('utf8', at + HEADER_BYTES, stop));
       at = stop;

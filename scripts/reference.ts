@@ -38,6 +38,7 @@ export const PAGES: Record<string, string> = {
     commandSection('Keys and databases', commands.KEY_COMMANDS),
     commandSection('Expiry', commands.EXPIRY_COMMANDS),
     commandSection('The node', commands.SERVER_COMMANDS),
+    commandSection('Waiting for copies', commands.WAIT_COMMANDS),
     commandSection('Sharded groups', commands.CLUSTER_COMMANDS),
     commandSection('Connections, on nodes and sentinels', commands.CONNECTION_COMMANDS),
     commandSection('Sentinels', commands.SENTINEL_COMMANDS),

@@ -8,11 +8,13 @@ import { expiryHandlers } from './expiry.ts';
 import { keyHandlers } from './keys.ts';
 import { serverHandlers } from './server.ts';
 import { stringHandlers } from './strings.ts';
+import { waitHandlers } from './wait.ts';
 
 export const NODE_COMMANDS = new CommandSet<NodeCall>([
   ...bind('string', table.STRING_COMMANDS, stringHandlers),
   ...bind('generic', table.KEY_COMMANDS, keyHandlers),
   ...bind('generic', table.EXPIRY_COMMANDS, expiryHandlers),
+  ...bind('generic', table.WAIT_COMMANDS, waitHandlers),
   ...bind('connection', table.CONNECTION_COMMANDS, connectionHandlers),
   ...bind('server', table.SERVER_COMMANDS, serverHandlers),
   ...bind('cluster', table.CLUSTER_COMMANDS, clusterHandlers),

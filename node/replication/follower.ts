@@ -1,10 +1,12 @@
 // What a master knows of one replica: how far it has got, what it owes, and whether it keeps up. Pure.
 import type { FollowRequest } from '../../protocol/link.ts';
-import type { Member } from '../../protocol/topology.ts';
+import type { GroupSpec, Member } from '../../protocol/topology.ts';
 
 const NEVER = Number.NEGATIVE_INFINITY;
 /** A replica that keeps answering slowly for this many `downAfterMs` is holding the shard back. */
 const SLOW_PERIODS = 10;
+/** The slowest that a sound replica checks, writes and applies a large frame: about 50 MB a second. */
+const BUSY_BYTES_PER_MS = 50_000;
 
 export interface Acknowledgement {
   /** How far the replica's log is written; negative during a full sync. */
@@ -12,6 +14,10 @@ export interface Acknowledgement {
   /** The master's time on the latest question that it has seen, and on the latest lease that it has granted. */
   readonly answeredAt: number;
   readonly grantedAt: number;
+  /** How far its log is on disk; negative if it keeps none. */
+  readonly syncedOffset?: number;
+  /** It is getting on with a huge value, and will work through this much more before it speaks again. */
+  readonly busyBytes?: number;
 }
 
 /** What had been sent at some moment, and is not answered yet. */
@@ -38,6 +44,7 @@ export class Follower {
   /** The latest shard version at which it was proposed. */
   proposedAtVersion = 0;
   ackedOffset = -1;
+  syncedOffset = -1;
   grantedAt = NEVER;
   askedAt = NEVER;
   leaseAskedAt = NEVER;
@@ -45,6 +52,7 @@ export class Follower {
   #answeredAt = NEVER;
   #releasedAt = NEVER;
   #debt: Debt | undefined;
+  #busyBytes = 0;
   #slowSince = NEVER;
   #lastSlowAt = NEVER;
 
@@ -56,6 +64,8 @@ export class Follower {
   startStream(now: number): void {
     this.request = undefined;
     this.streaming = true;
+    this.syncedOffset = -1;
+    this.#busyBytes = 0;
     this.heardAt = now;
     this.askedAt = NEVER;
     this.leaseAskedAt = NEVER;
@@ -80,7 +90,12 @@ export class Follower {
     this.#debt = { offset: sentOffset, askedAt: this.askedAt, since: now };
   }
 
-  acknowledge({ offset, answeredAt, grantedAt }: Acknowledgement, downAfterMs: number, now: number): void {
+  acknowledge(acknowledgement: Acknowledgement, downAfterMs: number, now: number): void {
+    const { offset, answeredAt, grantedAt, syncedOffset = -1, busyBytes = 0 } = acknowledgement;
+    // Time spent on a huge value is work, not delay.
+    if (this.#debt && busyBytes + this.#busyBytes > 0) this.#debt.since = now;
+    this.#busyBytes = busyBytes;
+    this.syncedOffset = syncedOffset;
     this.heardAt = now;
     this.ackedOffset = offset;
     this.#answeredAt = answeredAt;
@@ -103,8 +118,10 @@ export class Follower {
     this.leaseAskedAt = NEVER;
   }
 
-  overdueAt(downAfterMs: number): number {
-    return this.#debt && !this.failing ? this.#debt.since + downAfterMs : Number.POSITIVE_INFINITY;
+  overdueAt({ downAfterMs, busyAfterMs }: Pick<GroupSpec, 'downAfterMs' | 'busyAfterMs'>): number {
+    if (!this.#debt || this.failing) return Number.POSITIVE_INFINITY;
+    const workMs = this.#busyBytes === 0 ? 0 : Math.min(this.#busyBytes / BUSY_BYTES_PER_MS, busyAfterMs);
+    return this.#debt.since + downAfterMs + workMs;
   }
 
   /** For time that the master itself lost. */

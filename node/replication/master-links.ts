@@ -2,18 +2,22 @@
 // master costs one message, with no dial, name lookup or handshake.
 import { formatAddress } from '../../protocol/address.ts';
 import type { Slice } from '../../protocol/bytes.ts';
+import { onLargeWork } from '../../protocol/large-work.ts';
 import type { FollowRequest, ToFollower } from '../../protocol/link.ts';
 import { type Member, type NodeRecord, nodesOf, sameMember } from '../../protocol/topology.ts';
 import { KeptLink } from '../../runtime/kept-link.ts';
-import type { LinkEnd } from '../../runtime/link.ts';
+import { Link, type LinkEnd } from '../../runtime/link.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import { type Log, splitFrames } from '../log/log.ts';
 import type { Identity } from '../persistence/identity.ts';
 import type { Storage } from '../persistence/storage.ts';
+import { Acknowledger } from './acknowledger.ts';
 import type { ShardMember } from './shard-member.ts';
-import { decodeTime, encodeAcknowledgement, StreamFrame } from './stream-frames.ts';
+import { decodeNumber, StreamFrame } from './stream-frames.ts';
 
 const NEVER = Number.NEGATIVE_INFINITY;
+/** A probe that merely times out ends with no code. */
+const ANSWERED = 'ANSWERED';
 
 interface Peer {
   readonly node: NodeRecord;
@@ -40,13 +44,16 @@ export class MasterLinks {
   readonly #peers = new Map<string, Peer>();
   #request: FollowRequest | undefined;
   #heardAt = 0;
-  #sentOffset = NEVER;
-  #answeredAt = NEVER;
-  #grantedAt = NEVER;
-  #owesAnswer = false;
+  /** Of the latest stream. */
+  #acknowledger: Acknowledger | undefined;
+  #probe: Link<ToFollower, never> | undefined;
 
   constructor(parts: MasterLinksParts) {
     this.#parts = parts;
+    // Saving a huge value, or sending it to a reader, stops a replica as long as storing it does.
+    onLargeWork((bytes) => {
+      if (parts.member.following?.streaming) this.#acknowledger?.announceWork(bytes);
+    });
   }
 
   get #master(): Peer | undefined {
@@ -71,19 +78,32 @@ export class MasterLinks {
 
   /** Tells the master how far the log is safe, if that is news or it has asked. */
   acknowledge(): void {
-    const { member, storage } = this.#parts;
-    if (!member.following?.streaming) return;
-    const offset = storage.safeOffset(false);
-    if (offset === this.#sentOffset && !this.#owesAnswer) return;
-    this.#sentOffset = offset;
-    this.#owesAnswer = false;
-    const acknowledgement = encodeAcknowledgement(offset, this.#answeredAt, this.#grantedAt);
-    this.#master?.kept.link.sendBinary(StreamFrame.acknowledgement, acknowledgement);
+    if (this.#parts.member.following?.streaming) this.#acknowledger?.send();
   }
 
+  /**
+   * A master that is busy with a huge value is silent too, and closing would lose the frame on its way. So the link is
+   * given up only if a new one does better, or once the master would count as failed.
+   */
   redialIfQuiet(limitMs: number): void {
+    const { member, secret } = this.#parts;
     const master = this.#master;
-    if (master?.verified && performance.now() - this.#heardAt > limitMs) master.kept.link.close('the master is silent');
+    const heardAt = this.#heardAt;
+    const quietMs = performance.now() - heardAt;
+    if (!master?.verified || quietMs <= limitMs) return;
+    const { link } = master.kept;
+    const giveUp = (): void => link.close('the master is silent');
+    if (quietMs > (member.group?.spec?.busyAfterMs ?? 0)) {
+      giveUp();
+      return;
+    }
+    this.#probe ??= new Link(master.node, secret, {
+      message: () => this.#probe?.close('it has answered', ANSWERED),
+      closed: ({ code }) => {
+        this.#probe = undefined;
+        if (code !== undefined && this.#heardAt === heardAt) giveUp();
+      },
+    });
   }
 
   stop(): void {
@@ -101,6 +121,7 @@ export class MasterLinks {
         settled: () => {
           if (peer !== this.#master) return;
           this.#heardAt = performance.now();
+          this.#acknowledger?.receiving(peer.kept.link.arrivedBytes, peer.kept.link.awaitedBytes);
           this.acknowledge();
         },
         closed: (end) => this.#closed(peer, end),
@@ -119,7 +140,7 @@ export class MasterLinks {
   }
 
   #read(peer: Peer, message: ToFollower): void {
-    const { member, storage, logger } = this.#parts;
+    const { member, log, storage, logger } = this.#parts;
     if (message.type === 'introduction') {
       peer.verified = sameMember(message, peer.node);
       if (!peer.verified) peer.kept.link.close('another process answers there');
@@ -127,7 +148,7 @@ export class MasterLinks {
     } else if (message.type === 'release') {
       if (member.isStreamingFrom(peer.node)) member.leaseReleased(performance.now());
     } else if (member.streamStarted(peer.node, message.attempt)) {
-      this.#sentOffset = this.#answeredAt = this.#grantedAt = NEVER;
+      this.#acknowledger = new Acknowledger(peer.kept.link, log, storage);
       logger.info(`following ${formatAddress(peer.node)} by ${message.type === 'full' ? 'full' : 'partial'} sync`);
       if (message.type === 'full') this.#store(peer, () => storage.beginCopy(message));
       this.#parts.changed();
@@ -136,19 +157,21 @@ export class MasterLinks {
 
   #readStream(peer: Peer, kind: number, payload: Slice): void {
     const { member } = this.#parts;
-    if (!member.isStreamingFrom(peer.node)) return;
+    const acknowledger = this.#acknowledger;
+    if (!acknowledger || !member.isStreamingFrom(peer.node)) return;
     if (kind === StreamFrame.log || kind === StreamFrame.snapshot) {
+      acknowledger.beginFrame(payload.length);
       const frames = splitFrames(payload);
       if (!frames) peer.kept.link.close('a frame was damaged on its way', 'REFUSED');
       else if (kind === StreamFrame.log) this.#takeLog(peer, payload, frames);
       else this.#takeSnapshot(peer, frames);
-      return;
+      acknowledger.endFrame();
+    } else if (kind === StreamFrame.syncRequest) {
+      acknowledger.syncRequested(decodeNumber(payload) ?? NEVER);
+    } else {
+      if (kind === StreamFrame.leaseRequest) member.grantLease(performance.now());
+      acknowledger.asked(decodeNumber(payload) ?? NEVER, kind === StreamFrame.leaseRequest);
     }
-    this.#answeredAt = decodeTime(payload) ?? NEVER;
-    this.#owesAnswer = true;
-    if (kind !== StreamFrame.leaseRequest) return;
-    member.grantLease(performance.now());
-    this.#grantedAt = this.#answeredAt;
   }
 
   /** The acknowledgement goes out before the frames are applied, so that the master replies while this node works. */

@@ -150,7 +150,7 @@ export class Mastership {
     this.#renewAt = FOREVER;
     if (this.resting.length > 0) this.resting = [];
     for (const follower of this.followers.values()) {
-      if (now >= follower.overdueAt(downAfterMs)) follower.failing = true;
+      if (now >= follower.overdueAt(this.#spec)) follower.failing = true;
       this.#adjustWaitSet(follower, now);
     }
     for (const follower of this.followers.values()) this.#serve(follower, now);
@@ -210,7 +210,7 @@ export class Mastership {
     if (follower.streaming) this.#question(follower, now);
     if (follower.streaming || follower.waited) follower.charge(this.#log.sealedOffset, now);
     else if (!follower.request) this.followers.delete(follower.member.incarnation);
-    this.#wakeAt(follower.overdueAt(this.#spec.downAfterMs), now);
+    this.#wakeAt(follower.overdueAt(this.#spec), now);
   }
 
   #answer(follower: Follower, request: FollowRequest, now: number): void {

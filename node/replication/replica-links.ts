@@ -12,7 +12,7 @@ import type { FrameSink, Log } from '../log/log.ts';
 import type { Identity } from '../persistence/identity.ts';
 import type { Acknowledgement } from './follower.ts';
 import type { MasterEffects } from './mastership.ts';
-import { decodeAcknowledgement, encodeTime, StreamFrame } from './stream-frames.ts';
+import { decodeAcknowledgement, encodeNumber, StreamFrame } from './stream-frames.ts';
 import { SyncBackoff } from './sync-backoff.ts';
 
 /** A snapshot's walk waits while this much is unsent. */
@@ -37,6 +37,8 @@ interface Replica {
   snapshot: Snapshot | undefined;
   /** Since it last had nothing unsent. This frame does not count, so that a value of any size can pass. */
   largestFrameBytes: number;
+  /** The furthest offset that this stream has asked it to force to disk. */
+  syncRequestedTo: number;
 }
 
 function isFollowRequest(message: Partial<FollowRequest>): message is FollowRequest {
@@ -142,7 +144,15 @@ export class ReplicaLinks implements MasterEffects, FrameSink {
 
   ask(member: Member, askedAt: number, forLease: boolean): void {
     const kind = forLease ? StreamFrame.leaseRequest : StreamFrame.question;
-    this.#replicas.get(member.incarnation)?.link.sendBinary(kind, encodeTime(askedAt));
+    this.#replicas.get(member.incarnation)?.link.sendBinary(kind, encodeNumber(askedAt));
+  }
+
+  requestSync(offset: number): void {
+    for (const replica of this.#replicas.values()) {
+      if (!replica.streaming || offset <= replica.syncRequestedTo) continue;
+      replica.syncRequestedTo = offset;
+      replica.link.sendBinary(StreamFrame.syncRequest, encodeNumber(offset));
+    }
   }
 
   releaseLease(member: Member): void {
@@ -175,6 +185,7 @@ export class ReplicaLinks implements MasterEffects, FrameSink {
       streaming: false,
       snapshot: undefined,
       largestFrameBytes: 0,
+      syncRequestedTo: -1,
     };
     this.#replicas.set(member.incarnation, replica);
     return replica;
@@ -209,6 +220,7 @@ export class ReplicaLinks implements MasterEffects, FrameSink {
 
   #endStream(replica: Replica): void {
     replica.streaming = false;
+    replica.syncRequestedTo = -1;
     replica.snapshot?.abandon();
     replica.snapshot = undefined;
   }

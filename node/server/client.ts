@@ -2,11 +2,14 @@
 import { ByteQueue } from '../../protocol/byte-queue.ts';
 import type { CommandFacts } from '../../protocol/commands/command-set.ts';
 import { refusals } from '../../protocol/resp/errors.ts';
+import type { Reply } from '../../protocol/resp/reply.ts';
 import type { RequestBatch } from '../../protocol/resp/request-batch.ts';
+import type { Position } from '../../protocol/topology.ts';
 import { Session } from '../../runtime/resp/session.ts';
 import type { Wire } from '../../runtime/wire.ts';
 import type { Database } from '../engine/database.ts';
 import { WAIT } from './admission.ts';
+import type { CopyWait } from './copy-waits.ts';
 import type { Frontend } from './frontend.ts';
 import { type Holder, NO_READ } from './reply-gate.ts';
 
@@ -26,6 +29,8 @@ export class Client extends Session implements Holder {
   db: Database;
   /** It has sent READONLY. */
   readsReplica = false;
+  /** The end of its last write in an epoch that is over. */
+  earlierWrite: Position | undefined;
   readonly #frontend: Frontend;
   readonly #held = new ByteQueue(16 * 1024);
   #firstHold: Hold | undefined;
@@ -35,6 +40,8 @@ export class Client extends Session implements Holder {
   #logEndBefore = -1;
   /** It may have dialled while this node was still master, and has not asked since. */
   #expectsMaster: boolean;
+  #writtenOffset = 0;
+  #blocked = false;
 
   constructor(frontend: Frontend, wire: Wire, expectsMaster: boolean) {
     super(frontend.service, wire);
@@ -47,8 +54,19 @@ export class Client extends Session implements Holder {
     return this.#held.length + HOLD_BYTES * this.#holdCount;
   }
 
+  protected override get isBlocked(): boolean {
+    return this.#blocked;
+  }
+
+  /** The end of its last write in this epoch, which may be in the batch that is running. */
+  get writtenOffset(): number {
+    const { endOffset } = this.#frontend.keyspace.journal;
+    return this.#logEndBefore >= 0 && endOffset > this.#logEndBefore ? endOffset : this.#writtenOffset;
+  }
+
   override details(): string {
-    return `flags=${this.readsReplica ? 'r' : 'N'} db=${this.db.index}`;
+    const flags = `${this.#blocked ? 'b' : ''}${this.readsReplica ? 'r' : ''}`;
+    return `flags=${flags || 'N'} db=${this.db.index}`;
   }
 
   override reset(): void {
@@ -60,6 +78,28 @@ export class Client extends Session implements Holder {
   override closed(): void {
     super.closed();
     this.#frontend.waiting.delete(this);
+    this.#frontend.copyWaits.remove(this);
+  }
+
+  /** Leaves the running command unanswered, and runs no later one, until `unblock`. */
+  block(wait: CopyWait): void {
+    this.#blocked = true;
+    this.#frontend.copyWaits.add(this, wait);
+  }
+
+  unblock(answer: (reply: Reply) => void): void {
+    const { reply } = this.service;
+    this.#blocked = false;
+    this.#frontend.copyWaits.remove(this);
+    reply.protocol = this.protocol;
+    answer(reply);
+    this.deliver();
+    this.#frontend.resumeSoon(this);
+  }
+
+  epochEnded(end: Position): void {
+    if (this.#writtenOffset > 0) this.earlierWrite = { ...end, offset: this.#writtenOffset };
+    this.#writtenOffset = 0;
   }
 
   release(): boolean {
@@ -85,6 +125,8 @@ export class Client extends Session implements Holder {
     this.#firstHold = undefined;
     this.#holdCount = 0;
     this.#held.clear();
+    // An answer to a later command would be taken for that of the first one held.
+    this.#frontend.copyWaits.remove(this);
     this.dismiss();
   }
 
@@ -98,7 +140,7 @@ export class Client extends Session implements Holder {
     for (let index = 0; index < batch.count; index++) {
       const command = plan.commands[index];
       if (this.#expectsMaster) this.#checkExpectation(command);
-      if (this.mustYield) return index;
+      if (this.mustYield || this.#blocked) return index;
       if (command.touchesData && this.access !== 'none') {
         const obstacle = admission.check(command, plan.routes[index], this.readsReplica);
         if (obstacle === WAIT || (command.writes && !obstacle && journal.endOffset > gate.writableUntil)) {
@@ -130,8 +172,12 @@ export class Client extends Session implements Holder {
     if (this.#logEndBefore >= 0 && journal.enabled) {
       offset = journal.takeDependency();
       // A confirmed write shows that this node was still master after the batch arrived, which covers its reads too.
-      if (journal.endOffset === this.#logEndBefore) readAt = gate.noteRead();
-      else frontend.logGrew();
+      if (journal.endOffset === this.#logEndBefore) {
+        readAt = gate.noteRead();
+      } else {
+        this.#writtenOffset = journal.endOffset;
+        frontend.logGrew();
+      }
     }
     this.#logEndBefore = -1;
     if (this.#firstHold === undefined && gate.allows(offset, readAt)) super.deliver();

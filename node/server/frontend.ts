@@ -1,6 +1,7 @@
 // What a node's clients share: the command set, the plan of the running batch, admission and the reply gate.
 import { formatAddress } from '../../protocol/address.ts';
 import type { Settings } from '../../protocol/options.ts';
+import type { Position } from '../../protocol/topology.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import { Service } from '../../runtime/resp/service.ts';
 import type { Wire, WireListener } from '../../runtime/wire.ts';
@@ -10,6 +11,7 @@ import type { Keyspace } from '../engine/keyspace.ts';
 import { Admission, type Standing } from './admission.ts';
 import { BatchPlan } from './batch-plan.ts';
 import { Client } from './client.ts';
+import { CopyWaits } from './copy-waits.ts';
 import { ReplyGate } from './reply-gate.ts';
 
 const MAX_ARGUMENTS = 2 ** 23;
@@ -35,6 +37,7 @@ export class Frontend {
   readonly gate: ReplyGate;
   /** Clients whose next command was told to wait. */
   readonly waiting = new Set<Client>();
+  readonly copyWaits = new CopyWaits();
   /** The one context that every handler gets, pointed at each command in turn. */
   readonly call: { -readonly [Field in keyof NodeCall]: NodeCall[Field] };
   readonly #flush: () => void;
@@ -95,6 +98,18 @@ export class Frontend {
     const wasBackedUp = endOffset > gate.writableUntil;
     gate.advance(safeOffset, endOffset);
     if (wasBackedUp && endOffset <= gate.writableUntil) this.resumeWaiting();
+    this.copyWaits.check();
+  }
+
+  /** Nothing that is held or blocked now will ever be confirmed. */
+  abandonUnconfirmed(): void {
+    this.gate.abandonAll();
+    this.copyWaits.abandonAll();
+  }
+
+  endEpoch(end: Position | null): void {
+    this.abandonUnconfirmed();
+    if (end) for (const client of this.service.clients) client.epochEnded(end);
   }
 
   /** After the present event, since commands must not run in the middle of a change of state. */

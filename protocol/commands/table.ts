@@ -102,6 +102,16 @@ export const SERVER_COMMANDS = {
   slaveof: row(3, ['admin'], 'host port', 'The old name of REPLICAOF.'),
 };
 
+export const WAIT_COMMANDS = {
+  wait: row(3, [], 'replicas milliseconds', "Waits for replicas to log this connection's writes, and counts them."),
+  waitaof: row(
+    4,
+    [],
+    '0|1 replicas milliseconds',
+    "Has this connection's writes forced to disk, here and on replicas.",
+  ),
+};
+
 export const CLUSTER_COMMANDS = {
   'cluster|slots': row(2, [], '', 'Maps slot ranges to nodes.'),
   'cluster|shards': row(2, [], '', 'Describes each shard.'),

@@ -37,6 +37,15 @@ export const refusals = {
   loading: new Refusal('LOADING Redis is loading the dataset in memory'),
   readOnly: new Refusal("READONLY You can't write against a read only replica."),
   tooFewReplicas: new Refusal('NOREPLICAS Not enough good replicas to write.'),
+  waitOnReplica: new Refusal(
+    'ERR WAIT cannot be used with replica instances. Please also note that since Redis 4.0 if a replica is configured to be writable (which is not the default) writes to replicas are just local and are not propagated.',
+  ),
+  waitAofOnReplica: new Refusal(
+    'ERR WAITAOF cannot be used with replica instances. Please also note that writes to replicas are just local and are not propagated.',
+  ),
+  unblocked: new Refusal(
+    'UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)',
+  ),
   tooManyClients: new Refusal('ERR max number of clients reached'),
 
   /** For a message that only one command gives. */

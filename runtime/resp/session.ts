@@ -6,13 +6,14 @@ import { Refusal, refusals } from '../../protocol/resp/errors.ts';
 import { ParseProgress, type RequestBatch } from '../../protocol/resp/request-batch.ts';
 import { OutputWatch } from '../output-watch.ts';
 import type { Wire, WireListener } from '../wire.ts';
+import { ReadBrake } from './read-brake.ts';
 import type { Access, Service } from './service.ts';
 
 /** Replies are sent on before they grow past this, so the shared buffer stays in the processor's cache. */
 const DELIVER_BYTES = 256 * 1024;
 /** With this much unsent, whether held or unread, a client's commands wait. */
 const UNSENT_BYTES = 8 << 20;
-/** A client whose commands wait for the server is read no further than this. */
+/** A client whose commands wait is read no further than this. */
 const READ_AHEAD_BYTES = 256 * 1024;
 
 export abstract class Session implements WireListener {
@@ -30,6 +31,7 @@ export abstract class Session implements WireListener {
   readonly #input = new ByteQueue(16 * 1024);
   readonly #progress = new ParseProgress();
   readonly #outputWatch: OutputWatch | undefined;
+  #brake: ReadBrake | undefined;
   #paused = false;
   #inputEnded = false;
 
@@ -60,7 +62,7 @@ export abstract class Session implements WireListener {
     return 0;
   }
 
-  /** It waits inside a command, for as long as it chose to. */
+  /** It waits inside a command, for as long as it chose to. Such a client is let go when its input ends. */
   protected get isBlocked(): boolean {
     return false;
   }
@@ -102,6 +104,8 @@ export abstract class Session implements WireListener {
       this.service.inputOverflowCount++;
       this.#abandon('unprocessed input exceeds client-query-buffer-limit');
       this.deliver();
+      // It may never read what it was sent, so that is not waited for.
+      if (this.wire.backlogBytes > 0) this.wire.finish();
     } else {
       input.append(block, 0, length);
       if (!this.#paused) this.resume();
@@ -131,6 +135,7 @@ export abstract class Session implements WireListener {
   closed(): void {
     this.service.clients.delete(this);
     this.#outputWatch?.stop();
+    this.#brake?.release();
   }
 
   protected get isPaused(): boolean {
@@ -155,7 +160,7 @@ export abstract class Session implements WireListener {
   }
 
   protected finishIfDone(): void {
-    const noMoreCommands = this.quitting || (this.#inputEnded && !this.#paused);
+    const noMoreCommands = this.quitting || (this.#inputEnded && (!this.#paused || this.isBlocked));
     if (noMoreCommands && this.heldBytes === 0 && this.wire.backlogBytes === 0) this.wire.finish();
   }
 
@@ -173,14 +178,14 @@ export abstract class Session implements WireListener {
     }
   }
 
-  /**
-   * Two kinds of waiting client are still read: one that has not read its replies, since many write a whole pipeline
-   * before they read and would deadlock; and a blocked one, since its leaving would otherwise go unnoticed.
-   */
+  /** A blocked client is still read, since its leaving would otherwise go unnoticed. */
   #settle(): void {
-    const { wire } = this;
-    const hasEnough = this.#paused && !this.quitting && this.#input.length >= READ_AHEAD_BYTES;
-    wire.setReading(!hasEnough || wire.backlogBytes >= UNSENT_BYTES / 2 || this.isBlocked);
+    if (this.#paused && this.#input.length >= READ_AHEAD_BYTES && !this.quitting && !this.isBlocked) {
+      this.#brake ??= new ReadBrake(this.wire);
+      this.#brake.apply();
+    } else {
+      this.#brake?.release();
+    }
     this.finishIfDone();
   }
 
@@ -201,7 +206,8 @@ export abstract class Session implements WireListener {
       const congested = this.wire.backlogBytes + this.heldBytes >= UNSENT_BYTES;
       const ran = congested || batch.count === 0 ? 0 : this.run(batch);
       at = batch.inputOffset[ran];
-      if (ran === batch.count && batch.error !== undefined && !this.quitting) this.#abandon(batch.error);
+      if (batch.error !== undefined && ran === batch.count && !this.quitting && !this.isBlocked)
+        this.#abandon(batch.error);
       if (ran > 0) continue;
       this.#paused = batch.count > 0;
       break;

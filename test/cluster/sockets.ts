@@ -1,4 +1,4 @@
-// Bare TCP for tests: one exchange of bytes, and a proxy that records and can stall.
+// Bare TCP for tests: one exchange of bytes, and proxies that record, stall or slow the traffic.
 import { once } from 'node:events';
 import { connect, createServer, type Socket } from 'node:net';
 import type { Address } from '../../protocol/address.ts';
@@ -23,6 +23,40 @@ export interface Relay extends Address {
   /** The server's bytes are dropped once this many more have passed. */
   allowanceBytes: number;
   close(): void;
+}
+
+export interface Throttle extends Address {
+  /** For the server's bytes, on each connection. What does not pass stays unread, so the server feels it. */
+  bytesPerSecond: number;
+}
+
+export async function startThrottle(lab: Lab, targetPort: number): Promise<Throttle> {
+  const TICKS_PER_SECOND = 100;
+  const throttle = { host: HOST, port: await freePorts(), bytesPerSecond: Number.POSITIVE_INFINITY };
+  const server = createServer((client) => {
+    const target = connect(targetPort, HOST);
+    let owedBytes = 0;
+    const timer = setInterval(() => {
+      owedBytes = Math.max(0, owedBytes - throttle.bytesPerSecond / TICKS_PER_SECOND);
+      if (owedBytes === 0) target.resume();
+    }, 1000 / TICKS_PER_SECOND);
+    target.on('data', (bytes) => {
+      client.write(bytes);
+      owedBytes += bytes.length;
+      if (owedBytes > throttle.bytesPerSecond / TICKS_PER_SECOND) target.pause();
+    });
+    const close = (): void => {
+      clearInterval(timer);
+      client.destroy();
+      target.destroy();
+    };
+    for (const socket of [client, target]) socket.setNoDelay(true).on('error', close).on('close', close);
+    client.pipe(target);
+    lab.defer(close);
+  });
+  lab.defer(() => server.close());
+  await once(server.listen(throttle.port, HOST), 'listening');
+  return throttle;
 }
 
 export async function startRelay(lab: Lab, targetPort: number): Promise<Relay> {
