@@ -4,11 +4,12 @@ import { Argument, Command, Option } from 'commander';
 import { installTools } from '../test/harness/tools.ts';
 import { benchFailover, FAULTS } from './failover.ts';
 import { movePrivate } from './machines.ts';
+import { benchPersistence } from './persistence.ts';
 import { SYSTEMS } from './systems.ts';
 import { benchThroughput } from './throughput.ts';
 import { benchSoak, benchStartup } from './up.ts';
 
-const USUAL_PARTS = ['failover', 'throughput', 'startup'];
+const USUAL_PARTS = ['failover', 'throughput', 'persistence', 'startup'];
 const among = (flags: string, names: string[]): Option => new Option(flags).choices(names).default(names);
 
 const program = new Command('npm run bench --')
@@ -16,13 +17,15 @@ const program = new Command('npm run bench --')
   .addOption(among('--systems <names...>', Object.keys(SYSTEMS)))
   .addOption(among('--faults <names...>', Object.keys(FAULTS)))
   .option('--runs <count>', 'runs behind each median', Number, 5)
+  .option('--keys <count>', 'the keys that are saved, loaded and copied', Number, 5_000_000)
   .option('--minutes <count>', 'the length of the soak', Number, 10)
   .parse();
 const parts: string[] = program.processedArgs[0];
-const { systems, faults, runs, minutes } = program.opts<{
+const { systems, faults, runs, keys, minutes } = program.opts<{
   systems: string[];
   faults: string[];
   runs: number;
+  keys: number;
   minutes: number;
 }>();
 
@@ -35,5 +38,6 @@ if (cuts) movePrivate();
 console.log(`${cpus().length} x ${cpus()[0].model}, Node ${process.version}`);
 if (parts.includes('failover')) await benchFailover(systems, faults, runs);
 if (parts.includes('throughput')) await benchThroughput(runs);
+if (parts.includes('persistence')) await benchPersistence(keys, runs);
 if (parts.includes('startup')) await benchStartup(runs);
 if (parts.includes('soak')) await benchSoak(minutes);

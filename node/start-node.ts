@@ -5,14 +5,38 @@ import { formatAddress } from '../protocol/address.ts';
 import type { Settings } from '../protocol/options.ts';
 import { type Credentials, requireCredentials } from '../runtime/credentials.ts';
 import { claimDataDirectory } from '../runtime/data-directory.ts';
+import { DamageError } from '../runtime/durable-file.ts';
 import { announcedHost, listen } from '../runtime/listener.ts';
 import type { Logger } from '../runtime/logger.ts';
 import { StartupError } from '../runtime/startup-error.ts';
 import { Node } from './node.ts';
 import { IDENTITY_FILE, Identity } from './persistence/identity.ts';
+import { finishQuarantine, quarantine } from './persistence/quarantine.ts';
 
 /** A command's path is many small functions, and V8's usual budget stops inlining them halfway. */
 const INLINING = '--max-inlined-bytecode-size=1000 --max-inlined-bytecode-size-cumulative=4000';
+
+function readIdentity(settings: Settings<'node'>, logger: Logger): Identity {
+  const read = (): Identity => new Identity(settings.dir, settings.appendonly ? settings.appendfsync : 'off');
+  try {
+    return read();
+  } catch (error) {
+    if (!(error instanceof DamageError) || !settings.sentinels) throw error;
+    quarantine(settings.dir, error, logger);
+    return read();
+  }
+}
+
+/** Damaged data that no shard has a copy of is left for its owner to mend, and the node does not start. */
+function loadNode(settings: Settings<'node'>, credentials: Credentials, identity: Identity, logger: Logger): Node {
+  try {
+    return new Node(settings, credentials, identity, logger);
+  } catch (error) {
+    if (!(error instanceof DamageError) || identity.deployment === null) throw error;
+    quarantine(settings.dir, error, logger);
+    return new Node(settings, credentials, readIdentity(settings, logger), logger);
+  }
+}
 
 /** Resolves with the way to stop it. */
 export async function startNode(
@@ -28,7 +52,8 @@ export async function startNode(
   requireCredentials(bind, credentials, sentinels ? ['secret', 'password'] : ['password']);
   const announceHost = sentinels && announcedHost(settings);
   claimDataDirectory(dir);
-  const identity = new Identity(dir, settings.appendonly ? settings.appendfsync : 'off');
+  finishQuarantine(dir, logger);
+  const identity = readIdentity(settings, logger);
   if (identity.deployment !== null && !sentinels) {
     throw new StartupError(
       `${dir} belongs to a supervised group; give --group and --sentinels, or delete ${join(dir, IDENTITY_FILE)} to use its data alone`,
@@ -41,9 +66,9 @@ export async function startNode(
     { client: (wire) => node.frontend.accept(wire), link: (wire) => node.acceptLink(wire) },
     (error) => logger.error(`cannot accept a connection: ${error.message}`),
   );
-  const node: Node = new Node({ ...settings, announceHost }, credentials, identity, logger);
+  const node: Node = loadNode({ ...settings, announceHost }, credentials, identity, logger);
   logger.info(
-    { id: identity.member.id, keys: node.keyspace.keyCount },
+    { id: node.record.id, keys: node.keyspace.keyCount },
     `listening on ${formatAddress({ host: bind, port })}`,
   );
   return () => node.stop(server);

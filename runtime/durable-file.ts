@@ -1,7 +1,22 @@
 // Small files that survive a power cut whole, each with the version of its format.
-import { closeSync, existsSync, fsyncSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, fsyncSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { StartupError } from './startup-error.ts';
+
+/** A file's content is not what Picket wrote, and no crash explains it. */
+export class DamageError extends StartupError {
+  /** Which file and where, without the advice. */
+  readonly finding: string;
+
+  constructor(finding: string) {
+    super(`${finding}; it was left as it is, restore it from a copy`);
+    this.finding = finding;
+  }
+}
+
+export function isLackOfRoom(error: unknown): boolean {
+  return ['ENOSPC', 'EDQUOT', 'EFBIG'].includes((error as NodeJS.ErrnoException).code ?? '');
+}
 
 /** Node names the file when it cannot be opened, but not when a read, write or sync of it fails. */
 export function withPath(error: unknown, path: string): Error {
@@ -28,6 +43,7 @@ export function replaceFile(path: string, content: string | Uint8Array): void {
   try {
     writeFileSync(temporary, content, { mode: 0o600, flush: true });
   } catch (error) {
+    rmSync(temporary, { force: true });
     throw withPath(error, temporary);
   }
   renameSync(temporary, path);
@@ -36,7 +52,7 @@ export function replaceFile(path: string, content: string | Uint8Array): void {
 
 export function requireFormat(path: string, found: unknown, known: number): void {
   if (found === known) return;
-  if (found === undefined) throw new StartupError(`${path} names no format; it is damaged, or is not Picket's`);
+  if (found === undefined) throw new DamageError(`${path} names no format, so it is damaged or is not Picket's`);
   throw new StartupError(
     `${path} is in format ${found}, and this Picket reads format ${known}; run the version that wrote it`,
   );
@@ -53,7 +69,8 @@ export function readVersioned<Content extends object>(path: string, format: numb
   try {
     stored = { ...JSON.parse(readFileSync(path, 'utf8')) };
   } catch (error) {
-    throw new StartupError(`${path} cannot be read: ${(error as Error).message}`);
+    const finding = `${path} cannot be read: ${(error as Error).message}`;
+    throw error instanceof SyntaxError ? new DamageError(finding) : new StartupError(finding);
   }
   const { format: found, ...content } = stored;
   requireFormat(path, found, format);

@@ -3,6 +3,7 @@ import type { Address } from '../../protocol/address.ts';
 import { findNode } from '../../protocol/topology.ts';
 import { commonSections, type InfoFields, type InfoSections } from '../../runtime/resp/info.ts';
 import type { NodeCall, NodeFacts } from './call.ts';
+import { persistenceFields } from './saving.ts';
 
 /** The master that a node without the role follows, or last knew of. */
 export function masterOf({ supervision, storage }: NodeFacts): Address & { linked: boolean } {
@@ -48,20 +49,6 @@ function replication(node: NodeFacts): InfoFields {
   };
 }
 
-function persistence({ storage, settings }: NodeFacts): InfoFields {
-  const { saver } = storage;
-  return {
-    loading: Number(storage.isCopying),
-    rdb_changes_since_last_save: saver.unsavedChangeCount,
-    rdb_bgsave_in_progress: Number(saver.isSaving),
-    rdb_last_save_time: Math.floor(saver.savedAt / 1000),
-    rdb_last_bgsave_status: saver.failedAt === undefined ? 'ok' : 'err',
-    aof_enabled: Number(settings.appendonly),
-    aof_rewrite_in_progress: Number(saver.isSaving && settings.appendonly),
-    aof_last_write_status: storage.error === undefined ? 'ok' : 'err',
-  };
-}
-
 export function infoSections({ node, session }: NodeCall): InfoSections {
   const { keyspace, supervision } = node;
   const common = commonSections(session.service, node.record.incarnation, node.settings.port);
@@ -73,7 +60,7 @@ export function infoSections({ node, session }: NodeCall): InfoSections {
       maxmemory: 0,
       maxmemory_policy: 'noeviction',
     }),
-    Persistence: () => persistence(node),
+    Persistence: () => persistenceFields(node),
     Stats: () => ({
       ...common.Stats(),
       sync_full: supervision?.replicaLinks.fullSyncCount ?? 0,

@@ -9,16 +9,7 @@ import { DATABASE_COUNT } from '../engine/keyspace.ts';
 import type { NodeCall, NodeHandlers } from './call.ts';
 import { infoSections, masterOf, replicasOf } from './info.ts';
 import { databaseAt, refuseIfSharded } from './keys.ts';
-
-function save({ node }: NodeCall, start: 'saveNow' | 'saveInBackground'): void {
-  const { saver } = node.storage;
-  if (saver.isSaving) throw refusals.because('Background save already in progress');
-  try {
-    saver[start]();
-  } catch (error) {
-    throw refusals.because(`the snapshot failed: ${(error as Error).message}`);
-  }
-}
+import { savingHandlers } from './saving.ts';
 
 function configGet({ args, reply, node }: NodeCall): void {
   const settings: Readonly<Record<string, unknown>> = node.settings;
@@ -65,24 +56,7 @@ export const serverHandlers: NodeHandlers<typeof SERVER_COMMANDS> = {
 
   'config|get': configGet,
 
-  save(call) {
-    save(call, 'saveNow');
-    call.reply.ok();
-  },
-
-  bgsave(call) {
-    const { args, reply } = call;
-    if (args.count > 2 || (args.count === 2 && !args.is(1, 'schedule'))) throw refusals.syntax;
-    save(call, 'saveInBackground');
-    reply.status('Background saving started');
-  },
-
-  bgrewriteaof(call) {
-    save(call, 'saveInBackground');
-    call.reply.status('Background append only file rewriting started');
-  },
-
-  lastsave: ({ reply, node }) => reply.integer(Math.floor(node.storage.saver.savedAt / 1000)),
+  ...savingHandlers,
   replicaof,
   slaveof: replicaof,
 };

@@ -31,6 +31,8 @@ export const Effect = {
   beginEpoch: 10,
   /** The last effect of a snapshot, without which it is incomplete. */
   endSnapshot: 11,
+  /** offset. Alone in a frame, in log files only: see `persistence/sync-mark.ts`. */
+  synced: 12,
 } as const;
 
 /** Collects effects into a frame, the unit that is checksummed, sent, written and applied whole. */

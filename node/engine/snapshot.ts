@@ -28,6 +28,8 @@ interface StoreWalk extends Walk {
 }
 
 export class Snapshot {
+  readonly keyCount: number;
+  savedKeyCount = 0;
   readonly #keyspace: Keyspace;
   readonly #mark: number;
   readonly #effects = new EffectWriter();
@@ -43,6 +45,7 @@ export class Snapshot {
 
   private constructor(keyspace: Keyspace, mark: number, sink: SnapshotSink) {
     this.#keyspace = keyspace;
+    this.keyCount = keyspace.keyCount;
     this.#mark = mark;
     this.#sink = sink;
     this.#walks = keyspace.stores.flatMap((store, database) => {
@@ -111,6 +114,7 @@ export class Snapshot {
 
   #save(store: Store, database: number, ref: Ref): void {
     if (!this.#sink) return;
+    this.savedKeyCount++;
     this.#effects.putString(database, store.records.nameOf(ref), store.stringOf(ref), store.records.deadlineOf(ref));
     if (this.#effects.pendingBytes >= FRAME_BYTES) this.flush();
   }

@@ -1,8 +1,9 @@
 // The names of a node's files. Its data is the newest snapshot, then the logs of that generation and later ones.
-import { fsync, openSync, readdirSync } from 'node:fs';
+import { closeSync, fsync, openSync, readdirSync, renameSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { syncPath } from '../../runtime/durable-file.ts';
 import type { FileKind } from '../../runtime/frame-file.ts';
 import type { History } from '../log/history.ts';
 
@@ -57,5 +58,18 @@ export class DataFiles {
         if (old < generation) await rm(this.pathOf(old, extension), { force: true });
       }
     }
+  }
+
+  /** Renames the data out of the way, newest first, so that an interruption leaves an earlier state. */
+  setAside(suffix: string): void {
+    for (const extension of ['log', 'snapshot'] as const) {
+      const paths = this.generations(extension).map((generation) => this.pathOf(generation, extension));
+      for (const path of paths.reverse()) renameSync(path, `${path}${suffix}`);
+    }
+    syncPath(this.dir);
+  }
+
+  close(): void {
+    closeSync(this.#descriptor);
   }
 }

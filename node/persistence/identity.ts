@@ -2,9 +2,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Member } from '../../protocol/topology.ts';
-import { readVersioned, writeVersioned } from '../../runtime/durable-file.ts';
+import { DamageError, readVersioned, writeVersioned } from '../../runtime/durable-file.ts';
 import { newIdentifier } from '../../runtime/identifier.ts';
-import { StartupError } from '../../runtime/startup-error.ts';
+import { isOriginal, makeWitness, removeWitnesses, type Witness } from './witness.ts';
 
 export const IDENTITY_FILE = 'node.json';
 const FORMAT = 1;
@@ -24,6 +24,8 @@ interface Stored {
   /** Stays raised until the node is in sync again, since a later clean stop does not bring lost writes back. */
   readonly doubt: boolean;
   readonly run: Run;
+  /** Null until a run has been recorded. */
+  readonly witness: Witness | null;
 }
 
 function readStored(path: string): Stored | undefined {
@@ -32,7 +34,7 @@ function readStored(path: string): Stored | undefined {
   const { id, deployment, slotted, doubt, run } = stored;
   const hasNames = typeof id === 'string' && (deployment === null || typeof deployment === 'string');
   if (hasNames && [slotted, doubt, run?.stoppedCleanly].every((flag) => typeof flag === 'boolean')) return stored;
-  throw new StartupError(`${path} is damaged: a field is missing or wrong; restore it from a copy`);
+  throw new DamageError(`${path} is damaged: a field is missing or wrong`);
 }
 
 /** What a process wrote outlives the process, in the kernel's cache, unless the machine went down too. */
@@ -46,13 +48,20 @@ export function keptEveryWrite(last: Run, bootId: string | null): boolean {
 
 export class Identity {
   readonly member: Member;
+  /** The directory is not the one that the last run left, so later runs may have acknowledged more than it holds. */
+  readonly isCopy: boolean;
+  /** Why the file is behind. Until `retry` succeeds it tells of an earlier run, so nothing may be added to the data. */
+  error: string | undefined;
+  readonly #dir: string;
   readonly #path: string;
   readonly #run: Run;
   #stored: Stored;
+  #needsWitness = false;
 
   /** Only reads; `begin` records this run. */
   constructor(dir: string, logging: Run['logging']) {
     const bootId = existsSync(BOOT_ID_PATH) ? readFileSync(BOOT_ID_PATH, 'utf8').trim() : null;
+    this.#dir = dir;
     this.#path = join(dir, IDENTITY_FILE);
     this.#run = { bootId, logging, stoppedCleanly: false };
     this.#stored = readStored(this.#path) ?? {
@@ -61,7 +70,9 @@ export class Identity {
       slotted: false,
       doubt: false,
       run: this.#run,
+      witness: null,
     };
+    this.isCopy = this.#stored.run !== this.#run && !isOriginal(dir, this.#stored.witness);
     this.member = { id: this.#stored.id, incarnation: newIdentifier() };
   }
 
@@ -86,7 +97,8 @@ export class Identity {
 
   /** Call once the log is recovered, and before anything is added to it. */
   begin(): void {
-    this.#store({ run: this.#run, doubt: this.isInDoubt || !keptEveryWrite(this.#stored.run, this.#run.bootId) });
+    const doubt = this.isInDoubt || this.isCopy || !keptEveryWrite(this.#stored.run, this.#run.bootId);
+    this.#store({ run: this.#run, doubt });
   }
 
   join(deployment: string, slotted: boolean): void {
@@ -94,16 +106,34 @@ export class Identity {
   }
 
   setDoubt(doubt: boolean): void {
-    if (doubt !== this.isInDoubt) this.#store({ doubt });
+    if (doubt === this.isInDoubt) return;
+    this.#store({ doubt });
+    // Needs no room, and raises the same doubt at the next start.
+    if (doubt && this.error !== undefined) {
+      removeWitnesses(this.#dir);
+      this.#needsWitness = true;
+    }
   }
 
   noteCleanStop(): void {
     this.#store({ run: { ...this.#run, stoppedCleanly: true } });
   }
 
+  retry(): void {
+    this.#store({});
+  }
+
   #store(change: Partial<Stored>): void {
-    const stored = { ...this.#stored, ...change };
-    writeVersioned(this.#path, FORMAT, stored);
-    this.#stored = stored;
+    this.#stored = { ...this.#stored, ...change };
+    this.#needsWitness ||= change.run !== undefined;
+    try {
+      if (this.#needsWitness) this.#stored = { ...this.#stored, witness: makeWitness(this.#dir) };
+      this.#needsWitness = false;
+      writeVersioned(this.#path, FORMAT, this.#stored);
+      removeWitnesses(this.#dir, this.#stored.witness?.name);
+      this.error = undefined;
+    } catch (error) {
+      this.error = (error as Error).message;
+    }
   }
 }

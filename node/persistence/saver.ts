@@ -1,21 +1,32 @@
-// Decides when to write a snapshot, and writes it. A snapshot replaces all the log before it, so it is the log's rewrite too.
-import type { Settings } from '../../protocol/options.ts';
+// Decides when to write a snapshot, and writes it. A snapshot replaces all the log before it, so a save and a rewrite
+// of the log are the same work, and differ only in what is recorded of them.
+import type { Span } from '../../protocol/bytes.ts';
+import type { SaveRule, Settings } from '../../protocol/options.ts';
+import { syncPath } from '../../runtime/durable-file.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import { Snapshot } from '../engine/snapshot.ts';
 import type { Log } from '../log/log.ts';
 import type { DataFiles } from './data-files.ts';
+import type { Base } from './recovery.ts';
+import { whenThereIsRoom } from './room.ts';
+import { SaveRecord } from './save-record.ts';
 import { SnapshotFile } from './snapshot-file.ts';
 
-const RETRY_AFTER_FAILURE_MS = 5000;
+export type Purpose = 'save' | 'rewrite';
 
 export interface SaverHost {
   /** Why no snapshot can start now. */
   obstacle(): string | undefined;
   /** Sends what is logged from now on to a new file. */
   startLog(generation: number): void;
+  /** `stopsWrites` may have changed. */
+  changed(): void;
 }
 
-interface Saving {
+export interface Saving {
+  readonly purpose: Purpose;
+  /** On the monotonic clock. */
+  readonly startedAt: number;
   readonly snapshot: Snapshot;
   readonly file: SnapshotFile;
   readonly changeCount: number;
@@ -24,20 +35,22 @@ interface Saving {
 }
 
 export class Saver {
-  /** Unix milliseconds. */
+  /** Unix milliseconds. As in Redis, a rewrite does not move it. */
   savedAt = Date.now();
-  failedAt: number | undefined;
+  base: Base = { generation: 0, offset: 0, sizeBytes: 0 };
+  /** The one in the background. */
+  saving: Saving | undefined;
+  /** A rewrite that does not fit fills the disk under the log, so its tries grow rare. */
+  readonly records: Record<Purpose, SaveRecord> = { save: new SaveRecord(5000), rewrite: new SaveRecord(600_000) };
   readonly #settings: Settings<'node'>;
   readonly #log: Log;
   readonly #files: DataFiles;
   readonly #logger: Logger;
   readonly #host: SaverHost;
-  #saving: Saving | undefined;
-  /** Settles when the files that the last `saveNow` replaced are gone. */
+  /** Settles when the files that the last snapshot replaced are gone. */
   #tidied: Promise<void> | undefined;
   #savedChangeCount = 0;
-  #snapshotOffset = 0;
-  #snapshotBytes = 0;
+  #isClosed = false;
 
   constructor(settings: Settings<'node'>, log: Log, files: DataFiles, logger: Logger, host: SaverHost) {
     this.#settings = settings;
@@ -47,115 +60,168 @@ export class Saver {
     this.#host = host;
   }
 
-  get isSaving(): boolean {
-    return this.#saving !== undefined;
-  }
-
   get unsavedChangeCount(): number {
     return this.#log.keyspace.journal.changeCount - this.#savedChangeCount;
   }
 
-  noteSnapshot(offset: number, sizeBytes: number, changeCount = this.#log.keyspace.journal.changeCount): void {
-    this.#snapshotOffset = offset;
-    this.#snapshotBytes = sizeBytes;
-    this.#savedChangeCount = changeCount;
+  /** Snapshots are all that keeps the data, and they are failing. */
+  get stopsWrites(): boolean {
+    return this.records.save.failureCount > 0 && this.#followsRules;
+  }
+
+  get #followsRules(): boolean {
+    return !this.#settings.appendonly && this.#settings.save.length > 0;
+  }
+
+  /** The keyspace has just been filled from this snapshot and the log after it. */
+  noteLoaded(base: Base): void {
+    this.base = base;
+    this.#savedChangeCount = this.#log.keyspace.journal.changeCount;
   }
 
   saveIfDue(): void {
-    const resting = this.failedAt !== undefined && Date.now() - this.failedAt < RETRY_AFTER_FAILURE_MS;
-    if (this.isSaving || resting || this.#host.obstacle() !== undefined || !this.#isDue()) return;
+    if (this.saving || this.#isClosed || this.#host.obstacle() !== undefined) return;
+    const purpose = (['rewrite', 'save'] as const).find((purpose) => this.#isDue(purpose));
+    if (purpose) this.saveInBackground(purpose);
+  }
+
+  /** None may be running. Returns why it could not start. */
+  saveInBackground(purpose: Purpose): Error | undefined {
+    this.records[purpose].isScheduled = false;
     try {
-      this.saveInBackground();
+      const saving = this.#start(purpose, {
+        wrote: () => (saving.file.error ? this.#giveUp(saving) : saving.file.syncAhead()),
+        finished: () => {
+          saving.committed ??= this.#commit(saving);
+        },
+      });
+      this.saving = saving;
+      return undefined;
     } catch (error) {
-      this.#failed(error as Error);
+      this.#failed(purpose, error as Error);
+      return error as Error;
     }
   }
 
-  /** Throws if it cannot start. */
-  saveInBackground(): void {
-    const saving = this.#start(() => {
-      saving.committed = saving.file
-        .commit()
-        .then(() => this.#succeeded(saving))
-        .catch((error) => this.#failed(error))
-        .finally(() => this.#forget(saving));
-    });
-  }
-
-  /** Throws if it fails. */
+  /** Throws if it fails. A rewrite may be running. */
   saveNow(): void {
-    const saving = this.#start(() => {});
+    const saving = this.#start('save', { wrote: () => {}, finished: () => {} });
     saving.snapshot.complete();
-    this.#forget(saving);
     try {
-      saving.file.commitNow();
+      saving.file.syncNow();
+      saving.file.publish();
     } catch (error) {
-      this.failedAt = Date.now();
+      saving.file.discard();
       throw error;
     }
-    this.#tidied = this.#succeeded(saving).catch((error) => this.#failed(error));
+    syncPath(this.#files.dir);
+    this.#succeeded(saving);
   }
 
   /** A snapshot that is already being committed goes through: it is a true earlier state. */
   cancel(): void {
-    const saving = this.#saving;
+    const { saving } = this;
     if (!saving || saving.committed) return;
     saving.snapshot.abandon();
     saving.file.discard();
-    this.#forget(saving);
+    this.saving = undefined;
   }
 
-  /** Without a log, the last snapshot is all that a restart will have. */
+  /** Without a log, the last snapshot is all that a restart will have, so the node waits for room to write it. */
   async close(): Promise<void> {
+    this.#isClosed = true;
     this.cancel();
-    await this.#saving?.committed;
-    if (!this.#settings.appendonly && this.#settings.save.length > 0 && this.unsavedChangeCount > 0) this.saveNow();
+    await this.saving?.committed;
+    if (this.#followsRules && this.unsavedChangeCount > 0) {
+      await whenThereIsRoom(
+        () => this.saveNow(),
+        ({ message }) => this.#logger.error(`waiting for room to save before stopping: ${message}`),
+      );
+    }
     await this.#tidied;
   }
 
-  #isDue(): boolean {
+  #isDue(purpose: Purpose): boolean {
+    const { isScheduled, isResting } = this.records[purpose];
+    if (isScheduled || isResting) return isScheduled;
     const { appendonly, save, autoAofRewriteMinSize, autoAofRewritePercentage } = this.#settings;
-    if (!appendonly) {
-      const seconds = (Date.now() - this.savedAt) / 1000;
-      return save.some((rule) => seconds >= rule.seconds && this.unsavedChangeCount >= Math.max(1, rule.changes));
+    if (purpose === 'rewrite') {
+      const allowedBytes = Math.max(autoAofRewriteMinSize, (this.base.sizeBytes * autoAofRewritePercentage) / 100);
+      return appendonly && autoAofRewritePercentage > 0 && this.#log.sealedOffset - this.base.offset >= allowedBytes;
     }
-    const allowedBytes = Math.max(autoAofRewriteMinSize, (this.#snapshotBytes * autoAofRewritePercentage) / 100);
-    return autoAofRewritePercentage > 0 && this.#log.sealedOffset - this.#snapshotOffset >= allowedBytes;
+    const seconds = (Date.now() - this.savedAt) / 1000;
+    const isMet = (rule: SaveRule): boolean =>
+      seconds >= rule.seconds && this.unsavedChangeCount >= Math.max(1, rule.changes);
+    return this.stopsWrites || (!appendonly && save.some(isMet));
   }
 
-  #start(finished: () => void): Saving {
+  #start(purpose: Purpose, { wrote, finished }: { wrote(): void; finished(): void }): Saving {
     const log = this.#log;
+    this.records[purpose].startCount++;
     log.seal();
     const obstacle = this.#host.obstacle();
     if (obstacle !== undefined) throw new Error(obstacle);
     const file = new SnapshotFile(this.#files, { offset: log.sealedOffset, history: log.history });
     try {
       this.#host.startLog(file.generation);
-      const write = file.append.bind(file);
+      const write = (frame: Span): void => {
+        file.append(frame);
+        wrote();
+      };
       const snapshot = Snapshot.start(log.keyspace, { write, isCongested: () => false, finished });
       if (!snapshot) throw new Error('too many snapshots are in progress');
-      this.#saving = { snapshot, file, changeCount: log.keyspace.journal.changeCount };
-      return this.#saving;
+      return { purpose, startedAt: performance.now(), snapshot, file, changeCount: log.keyspace.journal.changeCount };
     } catch (error) {
       file.discard();
       throw error;
     }
   }
 
-  #forget(saving: Saving): void {
-    if (this.#saving === saving) this.#saving = undefined;
+  /** At once, since the log may need the room that the file has taken. */
+  #giveUp(saving: Saving): void {
+    saving.snapshot.abandon();
+    saving.committed ??= this.#commit(saving);
   }
 
-  async #succeeded({ file, changeCount }: Saving): Promise<void> {
-    this.noteSnapshot(file.offset, file.sizeBytes, changeCount);
-    this.savedAt = Date.now();
-    this.failedAt = undefined;
-    this.#logger.debug({ bytes: file.sizeBytes }, 'snapshot saved');
-    await this.#files.removeBefore(file.generation);
+  async #commit(saving: Saving): Promise<void> {
+    const { file, purpose } = saving;
+    try {
+      try {
+        await file.sync();
+        file.publish();
+      } catch (error) {
+        file.discard();
+        throw error;
+      }
+      await this.#files.syncNames();
+      this.#succeeded(saving);
+    } catch (error) {
+      this.#failed(purpose, error as Error);
+    }
+    this.records[purpose].durationMs = performance.now() - saving.startedAt;
+    this.saving = undefined;
+    if (this.records.save.isScheduled || this.records.rewrite.isScheduled) this.saveIfDue();
   }
 
-  #failed(error: Error): void {
-    this.failedAt = Date.now();
+  #succeeded({ purpose, file, changeCount }: Saving): void {
+    const { generation, offset, sizeBytes } = file;
+    // A SAVE or a full sync may have overtaken it.
+    if (generation > this.base.generation) this.base = { generation, offset, sizeBytes };
+    if (purpose === 'save') {
+      this.savedAt = Date.now();
+      this.#savedChangeCount = Math.max(this.#savedChangeCount, changeCount);
+    }
+    this.records[purpose].noteSuccess();
+    this.#logger.debug({ bytes: sizeBytes }, 'snapshot saved');
+    this.#host.changed();
+    this.#tidied = this.#files
+      .removeBefore(this.base.generation)
+      .catch(({ message }) => this.#logger.warn(`a replaced file cannot be removed: ${message}`));
+  }
+
+  #failed(purpose: Purpose, error: Error): void {
+    this.records[purpose].noteFailure();
     this.#logger.error(`the snapshot failed, and the earlier files are kept: ${error.message}`);
+    this.#host.changed();
   }
 }

@@ -11,16 +11,16 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { showsSyncBeyond } from '../../node/persistence/sync-mark.ts';
 import { FRAME_HEADER_BYTES, frameSize } from '../../protocol/frame.ts';
-import { headerFrame } from '../../runtime/frame-file.ts';
 import { until } from '../harness/lab.ts';
 import { ask, launchNode, startNode } from '../harness/servers.ts';
 import { sharedLab } from '../harness/test-lab.ts';
+import { changeHeader, flipByte, IDENTITY, identityIn, losePower, zeroBytes } from './harm.ts';
 import { filesOf, refusalOf, restart } from './standalone.ts';
 
 const SNAPSHOT = '00000002.snapshot';
 const LOG = '00000002.log';
-const IDENTITY = 'node.json';
 const lab = sharedLab();
 /** The directory of a killed node, with `saved` in its snapshot, and `first` and `last` in a frame each of its log. */
 let original: string;
@@ -28,7 +28,7 @@ let firstFrameAt: number;
 let lastFrameAt: number;
 
 beforeAll(async () => {
-  const node = await startNode(lab);
+  const node = await startNode(lab, { appendfsync: 'no' });
   await ask(lab, node, 'SET', 'saved', 'a');
   await ask(lab, node, 'SAVE');
   firstFrameAt = statSync(join(node.dir, LOG)).size;
@@ -49,28 +49,6 @@ function copyWith(name: string, harm: Harm): string {
   return dir;
 }
 
-/** A negative position counts from the end. */
-function flipByte(path: string, position: number): void {
-  const bytes = readFileSync(path);
-  bytes[position < 0 ? bytes.length + position : position] ^= 0x40;
-  writeFileSync(path, bytes);
-}
-
-function changeHeader(path: string, change: object): void {
-  const bytes = readFileSync(path);
-  const size = frameSize(bytes, 0);
-  const header = { ...JSON.parse(bytes.toString('utf8', FRAME_HEADER_BYTES, size)), ...change };
-  writeFileSync(path, Buffer.concat([headerFrame(header, header), bytes.subarray(size)]));
-}
-
-function changeIdentity(path: string, change: object): void {
-  writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(path, 'utf8')), ...change }));
-}
-
-function losePower(dir: string): void {
-  changeIdentity(join(dir, IDENTITY), { run: { bootId: 'earlier', logging: 'everysec', stoppedCleanly: false } });
-}
-
 const contentsOf = (dir: string) => readdirSync(dir).map((name) => [name, readFileSync(join(dir, name), 'hex')]);
 
 async function refusalIn(dir: string): Promise<string> {
@@ -86,6 +64,7 @@ describe('an unfinished write is dropped, and the log goes on', () => {
     ['cut in its length', 'crash', (path) => truncateSync(path, lastFrameAt + 3), ['a', 'b', null]],
     ['cut before its header', 'crash', (path) => truncateSync(path, 0), ['a', null, null]],
     ['ending in zeros', 'power cut', (path) => appendFileSync(path, Buffer.alloc(4096)), ['a', 'b', 'c']],
+    ['with zeros, then data', 'power cut', (path) => zeroBytes(path, firstFrameAt, lastFrameAt), ['a', null, null]],
     ['with a garbled last frame', 'power cut', (path) => flipByte(path, -1), ['a', 'b', null]],
   ])('in a log %s by a %s', async (_, cause, harm, kept) => {
     const dir = copyWith(LOG, harm);
@@ -137,11 +116,34 @@ describe('damage is refused', () => {
   });
 });
 
-test.each([
-  [LOG, changeHeader],
-  [SNAPSHOT, changeHeader],
-  [IDENTITY, changeIdentity],
-])('a %s of a newer format is refused by name', async (name, change) => {
-  const dir = copyWith(name, (path) => change(path, { format: 2 }));
-  expect(await refusalIn(dir)).toContain(`${join(dir, name)} is in format 2, and this Picket reads format 1`);
+describe('a block of zeros in the middle of a log', () => {
+  const SECTOR_BYTES = 512;
+
+  /** Kills a node with three writes of several sectors each, and zeroes one sector of the second. */
+  async function holedDirectory(appendfsync: string, beforeKill: (log: string) => unknown): Promise<string> {
+    const node = await startNode(lab, { appendfsync });
+    for (const key of ['before', 'holed', 'after']) await ask(lab, node, 'SET', key, 'v'.repeat(4 * SECTOR_BYTES));
+    const [log] = filesOf(node, 'log');
+    await beforeKill(log);
+    await node.program.end();
+    zeroBytes(log, 6 * SECTOR_BYTES, 7 * SECTOR_BYTES);
+    return node.dir;
+  }
+
+  test('ends the log after a power cut, in doubt, if it was not synced; after a mere crash it is damage', async () => {
+    const dir = await holedDirectory('no', () => {});
+    expect(await refusalIn(dir)).toContain('is damaged at byte');
+    losePower(dir);
+    const node = await startNode(lab, { dir });
+    expect(await ask(lab, node, 'KEYS', '*')).toEqual(['before']);
+    expect(identityIn(dir).doubt).toBe(true);
+  });
+
+  test('is damage, even after a power cut, if the log shows that it was synced', async () => {
+    const dir = await holedDirectory('always', (log) =>
+      until('a mark', () => showsSyncBeyond(log, 0, 8 * SECTOR_BYTES)),
+    );
+    losePower(dir);
+    expect(await refusalIn(dir)).toContain('is damaged at byte');
+  });
 });

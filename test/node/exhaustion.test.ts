@@ -6,8 +6,9 @@ import { expect, test } from 'vitest';
 import { freePorts, HOST, type Lab, PICKET, until } from '../harness/lab.ts';
 import { answering, ask, connect, type Flags, info, type Server, startNode, toArguments } from '../harness/servers.ts';
 import { testLab } from '../harness/test-lab.ts';
+import { identityIn } from './harm.ts';
 import { RawConnection } from './raw-connection.ts';
-import { filesOf, refusalOf, restart, startAgain } from './standalone.ts';
+import { restart, startAgain } from './standalone.ts';
 
 const ROOM_BYTES = 4096;
 const TOO_LARGE = 'v'.repeat(2 * ROOM_BYTES);
@@ -68,27 +69,59 @@ test.each(['json', 'text'])('a node outlives %s output that cannot be written, a
   expect(readFileSync(output, 'utf8')).toContain('the log can be written again');
 });
 
-test('a snapshot that does not fit is reported, and the last good one is kept', async () => {
-  const lab = testLab();
-  const node = await startNode(lab, { appendonly: 'no' });
-  const client = connect(lab, node);
-  await client.pipeline().set('early', 'kept').save().set('large', TOO_LARGE).exec();
-  const good = filesOf(node, 'snapshot');
+/** Returns once a BGSAVE has failed, with `early` in the last good snapshot and `large` in none. */
+async function failToSave(lab: Lab, flags: Flags): Promise<Server> {
+  const node = await startNode(lab, { appendonly: 'no', ...flags });
+  await connect(lab, node).pipeline().set('early', 'kept').save().set('large', TOO_LARGE).exec();
   limit(node, 'fsize', ROOM_BYTES);
-  await client.bgsave();
+  await ask(lab, node, 'BGSAVE');
   await until('the failure', async () => (await info(lab, node)).rdb_last_bgsave_status === 'err');
-  await expect(client.save()).rejects.toThrow(/the snapshot failed.*EFBIG/);
-  expect(await node.program.end('SIGTERM')).toBe(1);
-  expect(node.program.output).toMatch(/^error: EFBIG.*snapshot/m);
+  return node;
+}
+
+test('a snapshot that does not fit leaves the last good one; with no save rules, writes go on', async () => {
+  const lab = testLab();
+  const node = await failToSave(lab, { save: '' });
+  await expect(ask(lab, node, 'SAVE')).rejects.toThrow(/the snapshot failed.*EFBIG/);
+  expect(await ask(lab, node, 'SET', 'late', 1)).toBe('OK');
   expect(readdirSync(node.dir).filter((name) => name.endsWith('.tmp'))).toEqual([]);
-  expect(filesOf(node, 'snapshot')).toEqual(good);
-  await startAgain(lab, node);
+  await restart(lab, node, 'SIGKILL');
   expect(await ask(lab, node, 'MGET', 'early', 'large')).toEqual(['kept', null]);
 });
 
-test('a node with no room at all names the file that it cannot write', async () => {
-  const { program, dir } = await launchInShell(testLab(), 'ulimit -f 0; exec "$@"');
-  expect(await refusalOf(program)).toMatch(new RegExp(`^EFBIG.*${join(dir, 'node.json')}`));
+test('with save rules and no log, writes are refused from a failed save until one succeeds', async () => {
+  const lab = testLab();
+  const node = await failToSave(lab, {});
+  await expect(ask(lab, node, 'SET', 'late', 1)).rejects.toThrow(/^MISCONF .*configured to save RDB snapshots/);
+  expect(await ask(lab, node, 'GET', 'early')).toBe('kept');
+  limit(node, 'fsize', 'unlimited');
+  await ask(lab, node, 'SAVE');
+  expect(await ask(lab, node, 'SET', 'late', 1)).toBe('OK');
+});
+
+test('with no log, a node that is told to stop waits for room to save', async () => {
+  const lab = testLab();
+  const node = await failToSave(lab, {});
+  node.program.signal('SIGTERM');
+  await node.program.says(/waiting for room to save.*EFBIG/);
+  limit(node, 'fsize', 'unlimited');
+  expect(await node.program.exited).toBe(0);
+  await startAgain(lab, node);
+  expect(await ask(lab, node, 'MGET', 'early', 'large')).toEqual(['kept', TOO_LARGE]);
+});
+
+test('a node that starts with no room at all serves reads, names the file, and writes once it can', async () => {
+  const lab = testLab();
+  const first = await startNode(lab);
+  await ask(lab, first, 'SET', 'early', 'kept');
+  await first.program.end('SIGTERM');
+  const node = await launchInShell(lab, 'ulimit -S -f 0; exec "$@"', { dir: first.dir });
+  await answering(lab, node);
+  await expect(ask(lab, node, 'SET', 'refused', 1)).rejects.toThrow(/^MISCONF .*EFBIG.*node\.json/);
+  expect(await ask(lab, node, 'GET', 'early')).toBe('kept');
+  limit(node, 'fsize', 'unlimited');
+  await until('a write', () => ask(lab, node, 'SET', 'late', 'too'));
+  expect(identityIn(first.dir)).toMatchObject({ doubt: false, run: { stoppedCleanly: false } });
 });
 
 test('a snapshot that is short of descriptors, at any step, harms neither the node nor its log', async () => {

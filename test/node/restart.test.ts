@@ -2,7 +2,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { until } from '../harness/lab.ts';
-import { ask, connect, info, startNode } from '../harness/servers.ts';
+import { ask, connect, startNode } from '../harness/servers.ts';
 import { testLab } from '../harness/test-lab.ts';
 import { dumpData, RawConnection } from './raw-connection.ts';
 import { filesOf, restart, startAgain, writeVariedData } from './standalone.ts';
@@ -74,8 +74,7 @@ test.each([
   const lab = testLab();
   const node = await startNode(lab, flags);
   await ask(lab, node, 'SET', 'k', 'v'.repeat(2000));
-  await until('the snapshot', async () => (await info(lab, node)).rdb_changes_since_last_save === '0');
-  expect(filesOf(node, 'snapshot')).toHaveLength(1);
+  await until('the snapshot', () => filesOf(node, 'snapshot').length === 1);
   await restart(lab, node, 'SIGKILL');
   expect(await ask(lab, node, 'STRLEN', 'k')).toBe(2000);
 });
