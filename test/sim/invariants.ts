@@ -1,6 +1,8 @@
 // What must hold after every step of every process, and at every acknowledgement.
 import { isDeepStrictEqual } from 'node:util';
+import type { Sentinel } from '../../control-plane/sentinel.ts';
 import type { Node } from '../../node/node.ts';
+import type { Mastership } from '../../node/replication/mastership.ts';
 import type { Supervision } from '../../node/replication/supervision.ts';
 import { type Group, includesMember, type Member, type Shard } from '../../protocol/topology.ts';
 import type { Disk } from './os/disk.ts';
@@ -8,7 +10,7 @@ import type { Thread } from './os/scheduler.ts';
 import type { Server } from './server.ts';
 import type { World } from './world.ts';
 
-const isDataFile = (path: string): boolean => /\.(log|snapshot)$/.test(path);
+export const isDataFile = (path: string): boolean => /\.(log|snapshot)$/.test(path);
 
 function holds(disk: Disk, key: string, durably: boolean): boolean {
   return Array.from(durably ? disk.durableFiles : disk.files).some(
@@ -27,6 +29,7 @@ export class Invariants {
   readonly #world: World;
   readonly #groups = new Map<number, Group>();
   readonly #lastSeen = new WeakMap<object, Group>();
+  readonly #hasOpened = new WeakSet<Mastership>();
   readonly #leaders = new Map<unknown, string>();
   readonly #masters = new Map<string, string>();
   /** By shard, a key that was acknowledged lately and is never overwritten. */
@@ -37,21 +40,10 @@ export class Invariants {
     world.scheduler.afterStep = (thread) => this.#afterStep(thread);
   }
 
-  /** Rule 2: it is in the log of every in-sync node, and on the disk of one that is alone. Rule 6: no lease outlives it. */
-  acknowledged(shardId: number, key: string, by: Node | undefined): void {
-    const world = this.#world;
-    const shard = world.group?.shards[shardId] as Shard;
-    if (!world.isPromised) return;
+  acknowledged(shardId: number, key: string): void {
+    if (!this.#world.isPromised) return;
     this.#latestKeys[shardId] = key;
-    this.#checkCopies(shard);
-    const { epoch = 0 } = (by?.supervision?.member.mastership && by.supervision.member.shard) || {};
-    for (const { name, node, process } of world.nodes) {
-      const { mastership, shard: its } = node?.supervision?.member ?? {};
-      if (!mastership || its?.id !== shardId || its.epoch >= epoch || !process) continue;
-      const hasLease = mastership.leaseUntil > process.clockAt(Math.max(world.now, process.main.time));
-      if (hasLease && by?.supervision?.member.mastership?.confirmedOffset !== -1)
-        world.fail(`${name} may still read in epoch ${its.epoch}, and epoch ${epoch} has acknowledged ${key}`);
-    }
+    this.#checkCopies(this.#world.group?.shards[shardId] as Shard);
   }
 
   #afterStep(thread: Thread): void {
@@ -61,6 +53,7 @@ export class Invariants {
     if (node) this.#checkNode(name, node);
     if (!sentinel) return;
     this.#checkGroup(name, sentinel, sentinel.supervisor.topology.groups[0]);
+    if (this.spoiled.size > 0) this.#checkProofs(sentinel);
     const { raft } = exposed;
     if (raft?.isLeading) this.#checkUnique(this.#leaders, raft.term, raft.id, 'Raft term');
   }
@@ -73,12 +66,35 @@ export class Invariants {
     if (!mastership || !shard) return;
     if (mastership.wantsInSync) this.wishedAt[shard.id] = Math.max(this.wishedAt[shard.id] ?? 0, shard.version);
     if (!includesMember(shard.inSync, self)) world.fail(`${name} is master without a topology that names this run`);
+    if (mastership.confirmedOffset >= 0 && !this.#hasOpened.has(mastership)) this.#checkLeases(name, shard, mastership);
     const committed = world.group?.shards[shard.id] as Shard;
     // Sealing keeps the set, so the old master must still wait for all of it.
     if (committed.epoch !== shard.epoch && (committed.master !== null || committed.epoch !== shard.epoch + 1)) return;
     for (const { id, incarnation } of committed.inSync) {
       if (id !== self.id && !mastership.followers.get(incarnation)?.waited)
         world.fail(`${name} does not wait for ${world.serverOf(id)?.name}, which is in sync`);
+    }
+  }
+
+  /** Rule 6: once a master may acknowledge a write, no earlier one may still read. */
+  #checkLeases(name: string, { id, epoch }: Shard, opened: Mastership): void {
+    const world = this.#world;
+    this.#hasOpened.add(opened);
+    for (const { node, process } of world.isPromised ? world.nodes : []) {
+      const { mastership, shard } = node?.supervision?.member ?? {};
+      if (!mastership || shard?.id !== id || shard.epoch >= epoch || !process) continue;
+      if (mastership.leaseUntil > process.clockAt(Math.max(world.now, process.main.time)))
+        world.fail(`${process.name} may still read in epoch ${shard.epoch}, and ${name} may write in epoch ${epoch}`);
+    }
+  }
+
+  /** Rule 7: a member that lost something never claims that its log is whole. */
+  #checkProofs({ supervisor }: Sentinel): void {
+    const { nodes = [], shards = [] } = this.#world.group ?? {};
+    for (const { id, incarnation } of shards.flatMap(({ inSync }) => inSync)) {
+      const node = this.spoiled.has(incarnation) && nodes.find((each) => each.id === id);
+      if (node && !this.spoiled.has(node.incarnation) && supervisor.reportOf(node)?.whole)
+        this.#world.fail(`${this.#world.serverOf(id)?.name} claims a whole log after a loss`);
     }
   }
 
@@ -106,7 +122,7 @@ export class Invariants {
     for (const listener of world.commitListeners.splice(0)) listener();
   }
 
-  /** Rule 4: an epoch has one master, and whoever is in sync afterwards holds what was acknowledged. */
+  /** Rule 4: an epoch has one master, and an election takes only nodes that were fenced. */
   #checkStep(before: Shard | undefined, shard: Shard): void {
     if (before && shard.version === before.version && isDeepStrictEqual(before, shard)) return;
     if (before && (shard.version <= before.version || shard.epoch < before.epoch))
@@ -114,8 +130,16 @@ export class Invariants {
     const master = shard.inSync.find(({ id }) => id === shard.master)?.incarnation ?? 'nobody';
     this.#checkUnique(this.#masters, `${shard.epoch} of shard ${shard.id}`, master, 'epoch');
     this.#checkCopies(shard);
+    if (before?.master !== null || shard.version !== before.version + 1) return;
+    for (const member of shard.master === null ? [] : shard.inSync) {
+      const server = this.#world.serverOf(member.id);
+      const { self, shard: its } = server?.node?.supervision?.member ?? {};
+      if (self?.incarnation === member.incarnation && its && its.epoch < before.epoch)
+        this.#world.fail(`${server?.name} is elected in sync, and was never fenced`);
+    }
   }
 
+  /** Rule 2: what was acknowledged is in the log of every member, and on the disk of one that is alone. */
   #checkCopies({ id: shardId, inSync }: Shard): void {
     const world = this.#world;
     const key = this.#latestKeys[shardId];

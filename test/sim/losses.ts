@@ -1,6 +1,6 @@
 // Which faults that destroy data the promise covers at a given moment. Others would prove nothing by losing a write.
 import { includesMember } from '../../protocol/topology.ts';
-import type { Invariants } from './invariants.ts';
+import { type Invariants, isDataFile } from './invariants.ts';
 import type { Server } from './server.ts';
 import type { World } from './world.ts';
 
@@ -29,7 +29,11 @@ export class Losses {
   }
 
   notePowerLoss(server: Server): void {
-    if (!this.#isSafeOnDisk(server)) this.noteLoss(server);
+    const { files, durableFiles } = server.disk;
+    const isAtRisk = [...files].some(
+      ([path, file]) => isDataFile(path) && (file.syncedSize < file.size || durableFiles.get(path) !== file),
+    );
+    if (isAtRisk && !this.#isSafeOnDisk(server)) this.noteLoss(server);
   }
 
   noteLoss(server: Server): void {

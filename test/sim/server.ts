@@ -117,7 +117,11 @@ export class Server {
 
   #loggerFor(process: Process) {
     const log = (...parts: unknown[]): void => {
-      if (process.isAlive) this.#world.note(this.name, `${parts.at(-1)}`);
+      const text = `${parts.at(-1)}`;
+      if (!process.isAlive) return;
+      this.#world.note(this.name, text);
+      // Rule 5: this network garbles nothing, so a stream that makes no sense was resumed from the wrong place.
+      if (text.includes('damaged on its way')) this.#world.fail(`${this.name}: ${text}`);
     };
     return { debug: () => {}, info: log, warn: log, error: log, fatal: log };
   }

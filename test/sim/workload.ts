@@ -119,7 +119,7 @@ export class Workload {
   async #exchange(connection: Connection, shard: number, commands: Command[], limitMs: number): Promise<boolean> {
     const world = this.#world;
     const startedAt = world.now;
-    const { name, exposed } = connection.endpoint.peer.process;
+    const { name } = connection.endpoint.peer.process;
     const replies = await connection.send(
       commands.map(({ words }) => words),
       limitMs,
@@ -135,7 +135,7 @@ export class Workload {
       if (!kind || error || (reply === undefined && words[0] === 'GET')) continue;
       const value = kind === 'set' ? words[2] : kind === 'get' ? (reply as string) : Number(reply);
       this.history.push({ key: words[1], kind, value, startedAt, endedAt: reply === undefined ? Infinity : world.now });
-      if (reply === 'OK' && words[1].includes('ledger')) this.#invariants.acknowledged(shard, words[1], exposed.node);
+      if (reply === 'OK' && words[1].includes('ledger')) this.#invariants.acknowledged(shard, words[1]);
     }
     return allRan;
   }
