@@ -49,6 +49,8 @@ export function healthyAtEpoch(deployment: Deployment, epoch: number): Promise<G
 export async function contentsOf(lab: Lab, node: Server): Promise<Record<string, unknown>> {
   const client = connect(lab, node);
   const contents: Record<string, unknown> = {};
+  // A node that has just become a replica closes the clients that have not asked its role.
+  await client.role();
   for (let database = 0; database < 16; database++) {
     await client.select(database);
     const keys = await client.keys('*');
