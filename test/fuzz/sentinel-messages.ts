@@ -1,0 +1,57 @@
+// A node's hello and heartbeat, spoilt, and given to a sentinel's real code.
+import assert from 'node:assert/strict';
+import { NodeLinks } from '../../control-plane/links/node-links.ts';
+import { Supervisor } from '../../control-plane/supervisor.ts';
+import type { NodeReport, ToSentinel } from '../../protocol/link.ts';
+import type { NodeRecord } from '../../protocol/topology.ts';
+import { Link } from '../../runtime/link.ts';
+import { distort } from './damage.ts';
+import { converse, lastDialled, MemoryWire } from './memory-wire.ts';
+import { DEPLOYMENT, groupOf, recordOf, ShardNode } from './shard.ts';
+import type { Target } from './target.ts';
+import { emptyLog } from './writer.ts';
+
+export const OTHER = recordOf({ id: 'b'.repeat(40), incarnation: 'c'.repeat(40) }, 2);
+export const DEAF = { message: () => {}, closed: () => {} };
+
+export function reportOf({ member }: ShardNode): NodeReport {
+  const position = { epoch: 1, writer: member.self.incarnation, offset: 100 };
+  const state = { keys: 1, whole: true, onDisk: true, following: false, leaving: false, logError: null };
+  return { ...member.wishes, position, ...state };
+}
+
+export const messagesToSentinel: Target = (dice, lab) => {
+  const self = new ShardNode(lab, emptyLog());
+  const node = recordOf(self.member.self, 1);
+  const group = groupOf([node, OTHER]);
+  const supervisor = new Supervisor('a'.repeat(40), performance.now());
+  // Either the node is new, or it is a master with wishes.
+  if (dice.oneIn(2)) {
+    supervisor.topology = { version: 1, groups: [group] };
+    self.member.adopt(group, performance.now());
+  }
+  const parts = { supervisor, secret: undefined, deployment: () => DEPLOYMENT, warn: () => {}, changed: () => {} };
+  const accepted = new MemoryWire();
+  accepted.listener = new NodeLinks(parts).accept(accepted.asWire());
+  const link = new Link<unknown, ToSentinel>(OTHER, undefined, DEAF);
+  const dialled = lastDialled();
+  converse(dialled, accepted);
+
+  const report = { ...reportOf(self), wantsInSync: [node, OTHER].map(({ id, incarnation }) => ({ id, incarnation })) };
+  const messages: ToSentinel[] = [
+    { type: 'hello', deployment: DEPLOYMENT, node },
+    { type: 'heartbeat', stuckMs: 0, wantsAnswer: true, report },
+  ];
+  const place = dice.below(2);
+  const spoilt = distort(dice, messages[place]);
+  // A sentinel looks up the host that it is told, and no name may leave the case.
+  const told = (spoilt as { node?: Partial<NodeRecord> } | null)?.node;
+  if (told?.host && typeof told.host === 'string') Object.assign(told, { host: node.host });
+  for (const message of messages.with(place, spoilt)) link.send(message);
+  converse(dialled, accepted);
+  const { proposals } = supervisor.step({ isLeading: true, voterCount: 1 }, performance.now());
+  for (const change of proposals) supervisor.apply(JSON.parse(JSON.stringify(change)));
+  for (const { id, port } of supervisor.topology.groups.flatMap(({ nodes }) => nodes))
+    assert.ok(/^[0-9a-f]{40}$/.test(id) && Number.isInteger(port) && port > 0, `node ${id} is on port ${port}`);
+  return link.isOpen ? 'taken' : 'refused';
+};
