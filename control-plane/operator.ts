@@ -2,8 +2,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { GroupDeclaration, GroupView, ShardView } from '../protocol/rest.ts';
 import type { NodeId, Shard } from '../protocol/topology.ts';
-import { newIdentifier } from '../runtime/identifier.ts';
 import { problems } from './problems.ts';
+import { MembershipOperator } from './quorum/membership-operator.ts';
+import { RecoveryOperator } from './recovery/recovery-operator.ts';
 import {
   type DeclaredGroup,
   planDataLoss,
@@ -15,26 +16,26 @@ import {
 } from './requests.ts';
 import type { Sentinel } from './sentinel.ts';
 import type { Change } from './topology/changes.ts';
-import { groupView, shardView } from './views.ts';
+import { shardView } from './views.ts';
+import { COMMIT_WAIT_MS, commit, requireQuorum, until } from './waiting.ts';
 
-/** Long enough for the quorum to elect a leader. */
-const LEADER_WAIT_MS = 1500;
-const COMMIT_WAIT_MS = 3000;
-const RETRY_MS = 250;
 const MAX_PLANS = 50;
 const MAX_REQUESTS = 256;
 
 export class Operator {
+  readonly membership: MembershipOperator;
+  readonly recovery: RecoveryOperator;
   readonly #sentinel: Sentinel;
   #requestCount = 0;
 
   constructor(sentinel: Sentinel) {
     this.#sentinel = sentinel;
+    this.membership = new MembershipOperator(sentinel);
+    this.recovery = new RecoveryOperator(sentinel);
   }
 
   group(name: string): GroupView {
-    const { supervisor } = this.#sentinel;
-    return groupView(requireGroup(supervisor.topology, name), supervisor);
+    return this.#sentinel.groupView(requireGroup(this.#sentinel.supervisor.topology, name));
   }
 
   async declare(name: string, declaration: GroupDeclaration): Promise<GroupView> {
@@ -54,7 +55,7 @@ export class Operator {
     });
     const target = change?.shard.switchoverTo;
     if (target) {
-      await this.#until(() => this.#locate(name, shardId)[1].switchoverTo !== target, COMMIT_WAIT_MS);
+      await until(this.#sentinel, () => this.#locate(name, shardId)[1].switchoverTo !== target, COMMIT_WAIT_MS);
       const [, shard] = this.#locate(name, shardId);
       if (shard.switchoverTo === target) throw problems.undecided();
       if (shard.master !== target)
@@ -80,17 +81,15 @@ export class Operator {
     return [group, requireShard(group, shardId)];
   }
 
-  /** The barrier keeps a sentinel that lags from refusing, or agreeing, on the strength of an old topology. */
   async #carryOut<Planned extends Change>(plan: () => Planned | undefined): Promise<Planned | undefined> {
     if (this.#requestCount >= MAX_REQUESTS) throw problems.tooMany(`At most ${MAX_REQUESTS} changes may wait at once.`);
     this.#requestCount++;
     try {
-      if (!(await this.#until(() => this.#sentinel.quorum.leader !== undefined, LEADER_WAIT_MS)))
-        throw problems.noQuorum();
-      if ((await this.#commit(undefined)) === undefined) throw problems.noQuorum();
+      await requireQuorum(this.#sentinel);
       for (let plans = 0; plans < MAX_PLANS; plans++) {
         const change = plan();
-        const tookEffect = change === undefined || (await this.#commit(change));
+        if (change && this.#sentinel.isRebuilding(change.group)) throw problems.rebuilding(change.group);
+        const tookEffect = change === undefined || (await commit(this.#sentinel, { change }));
         if (tookEffect === undefined) throw problems.undecided();
         if (tookEffect) return change;
         await sleep(plans);
@@ -99,32 +98,5 @@ export class Operator {
     } finally {
       this.#requestCount--;
     }
-  }
-
-  /** Whether the change took effect; undefined if its fate is unknown. The first copy to commit decides. */
-  async #commit(change: Change | undefined): Promise<boolean | undefined> {
-    const { quorum, events } = this.#sentinel;
-    const id = newIdentifier();
-    let outcome: boolean | undefined;
-    const hear = (decided: string, tookEffect: boolean): void => {
-      if (decided === id) outcome ??= tookEffect;
-    };
-    events.on('decided', hear);
-    for (let waitedMs = 0; outcome === undefined && waitedMs < COMMIT_WAIT_MS; waitedMs += RETRY_MS) {
-      quorum.propose({ id, change });
-      await this.#until(() => outcome !== undefined, RETRY_MS);
-    }
-    events.off('decided', hear);
-    return outcome;
-  }
-
-  /** Resolves with whether the condition came true in time. */
-  async #until(condition: () => boolean, limitMs: number): Promise<boolean> {
-    const { events } = this.#sentinel;
-    const deadline = performance.now() + limitMs;
-    // The sentinel steps after every change, and ten times a second without one.
-    while (!condition() && performance.now() < deadline)
-      await new Promise<void>((resolve) => events.once('stepped', resolve));
-    return condition();
   }
 }

@@ -29,6 +29,7 @@ export const problems = {
   noSuchRoute: () => new ProblemError(404, 'Not found', 'There is no such path; start from GET /v1/topology.'),
   noSuchGroup: (name: string) => new ProblemError(404, 'No such group', `Declare it with PUT /v1/groups/${name}.`),
   noSuchShard: (group: string) => new ProblemError(404, 'No such shard', `GET /v1/groups/${group} lists the shards.`),
+  noSuchSentinel: () => new ProblemError(404, 'No such sentinel', 'GET /v1/sentinels lists their ids.'),
   conflict: (detail: string) => new ProblemError(409, 'Not possible now', detail),
   tooMany: (detail: string) => new ProblemError(429, 'Too many', detail),
   noQuorum: () =>
@@ -39,4 +40,12 @@ export const problems = {
       'Not confirmed',
       'The quorum did not confirm this in time. It may still happen; read the group to see.',
     ),
+  undecidedMembership: () =>
+    new ProblemError(
+      503,
+      'Not confirmed',
+      'The quorum did not confirm this in time. See GET /v1/sentinels; it is safe to call again.',
+    ),
+  rebuilding: (name: string) =>
+    new ProblemError(409, 'Not possible now', `The group ${name} is being rebuilt; see GET /v1/recovery.`),
 } as const;

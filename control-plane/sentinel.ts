@@ -1,6 +1,8 @@
 // The shell around the supervisor: joins it to the quorum, the nodes' links and the clock, and tells others of changes.
 import { EventEmitter } from 'node:events';
-import type { SentinelView, TopologyView } from '../protocol/rest.ts';
+import { formatAddress } from '../protocol/address.ts';
+import type { Reign } from '../protocol/link.ts';
+import type { GroupView, SentinelView, TopologyView } from '../protocol/rest.ts';
 import { Alarm } from '../runtime/alarm.ts';
 import { newIdentifier } from '../runtime/identifier.ts';
 import type { Logger } from '../runtime/logger.ts';
@@ -8,14 +10,26 @@ import { Warnings } from '../runtime/warnings.ts';
 import type { Opinion } from './health/tally.ts';
 import { NodeLinks } from './links/node-links.ts';
 import { Quorum, type QuorumOptions } from './quorum/quorum.ts';
-import { isDeclared } from './requests.ts';
+import { isVoter, membersOf } from './raft/configuration.ts';
+import {
+  applyRecoveryStep,
+  type Custody,
+  type RecoveryStep,
+  type ReplicatedState,
+  reignOf,
+} from './recovery/custody.ts';
+import { type Rebuilding, rebuildingsOf, rebuilt } from './recovery/rebuilding.ts';
+import { type DeclaredGroup, isDeclared } from './requests.ts';
 import { Supervisor } from './supervisor.ts';
 import type { Change } from './topology/changes.ts';
 import { groupView } from './views.ts';
 
-/** An entry of the Raft log. With no change it is a barrier: who sees it applied has seen all that came before. */
+const PROPOSE_AGAIN_MS = 250;
+
+/** An entry of the Raft log. */
 export interface Proposal {
   readonly change?: Change;
+  readonly recovery?: RecoveryStep;
   /** Set where a request waits for the outcome. */
   readonly id?: string;
 }
@@ -25,6 +39,8 @@ export interface SentinelEvents {
   decided: [id: string, tookEffect: boolean];
   /** The topology, a verdict or the quorum may have changed. */
   stepped: [];
+  /** The sentinel has left its quorum for good, and the process should end. */
+  ended: [reason: string];
 }
 
 export class Sentinel {
@@ -35,6 +51,8 @@ export class Sentinel {
   readonly nodeLinks: NodeLinks;
   readonly #logger: Logger;
   readonly #alarm = new Alarm(() => this.#step());
+  #custody: Custody | null = null;
+  #rebuildDueAt = 0;
   #stepQueued = false;
 
   constructor(options: QuorumOptions) {
@@ -43,7 +61,16 @@ export class Sentinel {
     this.#logger = options.logger;
     this.quorum = new Quorum(options, {
       applied: (proposals) => this.#apply(proposals),
+      snapshot: () => JSON.stringify(this.state),
+      restored: (text) => {
+        this.#take(JSON.parse(text));
+        this.nodeLinks.publish();
+        this.#stepSoon();
+      },
+      caughtUp: () => this.#stepSoon(),
+      ended: (reason) => this.#end(reason),
       changed: () => {
+        this.nodeLinks.publish();
         supervisor.repeatOpinion();
         this.#stepSoon();
       },
@@ -55,46 +82,110 @@ export class Sentinel {
     this.nodeLinks = new NodeLinks({
       supervisor,
       secret: options.secret,
-      deployment: () => this.quorum.deployment,
+      id: this.quorum.id,
+      reign: () => this.reign,
+      state: () => this.state,
+      roster: () => ({ version: this.quorum.membership.index, sentinels: membersOf(this.quorum.membership) }),
+      superseded: (node) =>
+        this.#end(
+          `the node at ${formatAddress(node)} obeys a quorum that has taken over from this one; to join that, start this sentinel with an empty directory`,
+        ),
       warn: (text) => warnings.warn(text),
       changed: () => this.#stepSoon(),
     });
     this.#stepSoon();
   }
 
+  get state(): ReplicatedState {
+    return { topology: this.supervisor.topology, custody: this.#custody };
+  }
+
+  /** Undefined until the sentinel has founded or joined a quorum. */
+  get reign(): Reign | undefined {
+    const { lineage } = this.quorum;
+    return lineage === undefined ? undefined : reignOf(lineage, this.#custody);
+  }
+
+  rebuildings(): Rebuilding[] {
+    return this.#custody ? rebuildingsOf(this.state, this.nodeLinks.witnesses()) : [];
+  }
+
+  isRebuilding(name: string): boolean {
+    return this.rebuildings().some(({ basis }) => basis.name === name);
+  }
+
   sentinelViews(): SentinelView[] {
     const { quorum } = this;
-    return quorum.members.map(({ id, host, port }) => {
-      const role = id === quorum.leader ? 'leader' : quorum.isConnected(id) ? 'follower' : 'unreachable';
-      return { id, host, port, role };
+    return [...quorum.members, ...quorum.membership.learners].map(({ id, host, port }) => {
+      const connectedRole = isVoter(quorum.membership, id) ? 'follower' : 'learner';
+      return {
+        id,
+        host,
+        port,
+        role: id === quorum.leader ? 'leader' : quorum.isConnected(id) ? connectedRole : 'unreachable',
+      };
     });
   }
 
-  topologyView(): TopologyView {
+  groupView(group: DeclaredGroup): GroupView {
+    const view = groupView(group, this.supervisor);
+    if (!this.isRebuilding(group.name)) return view;
+    const waitingFor = ['The group is being rebuilt from its nodes; GET /v1/recovery says which it waits for.'];
+    return { ...view, status: group.shards.length > 0 ? 'degraded' : 'forming', waitingFor };
+  }
+
+  topologyView(stale = this.quorum.leader === undefined): TopologyView {
     const { supervisor, quorum } = this;
     const { version, groups } = supervisor.topology;
     return {
       version,
       servedBy: quorum.id,
-      stale: quorum.leader === undefined,
-      groups: groups.filter(isDeclared).map((group) => groupView(group, supervisor)),
+      stale,
+      groups: groups.filter(isDeclared).map((group) => this.groupView(group)),
       sentinels: this.sentinelViews(),
     };
   }
 
   #apply(proposals: readonly Proposal[]): void {
-    const { supervisor } = this;
-    const outcomes = proposals.map(({ change }) => change === undefined || supervisor.apply(change));
+    const outcomes = proposals.map((proposal) => this.#applyOne(proposal));
     // Nodes first: everything else can wait a moment, and a failover cannot.
     this.nodeLinks.publish();
     // Without a leader this is the replay of the stored log, which is old news.
     const isLive = this.quorum.leader !== undefined;
-    for (const [index, { id, change }] of proposals.entries()) {
+    for (const [index, { id, change, recovery }] of proposals.entries()) {
+      if (recovery?.type === 'rebuilt' && outcomes[index] && isLive)
+        this.#logger.info(`${recovery.group.name}: rebuilt from what its nodes hold`);
       if (change && outcomes[index] && isLive)
         this.#logger[this.quorum.isLeading ? 'info' : 'debug'](`${change.group}: ${change.why}`);
       if (id !== undefined) this.events.emit('decided', id, outcomes[index]);
     }
     this.#stepSoon();
+  }
+
+  #applyOne({ change, recovery }: Proposal): boolean {
+    if (change) return !this.#custody?.pending.includes(change.group) && this.supervisor.apply(change);
+    const next = recovery && applyRecoveryStep(this.state, recovery);
+    if (next) this.#take(next);
+    return next !== undefined;
+  }
+
+  #take({ topology, custody }: ReplicatedState): void {
+    this.supervisor.topology = topology;
+    this.#custody = custody;
+  }
+
+  #end(reason: string): void {
+    this.quorum.stop().catch(() => undefined);
+    this.events.emit('ended', reason);
+    this.#stepSoon();
+  }
+
+  #proposeRebuilds(rebuildings: readonly Rebuilding[], now: number): void {
+    if (!this.#custody || now < this.#rebuildDueAt) return;
+    for (const group of rebuildings.flatMap((rebuilding) => rebuilt(rebuilding, []) ?? [])) {
+      this.quorum.propose({ recovery: { type: 'rebuilt', generation: this.#custody.generation, group } });
+      this.#rebuildDueAt = now + PROPOSE_AGAIN_MS;
+    }
   }
 
   /** Events of one turn share a step, and so a commit. */
@@ -112,7 +203,11 @@ export class Sentinel {
     const state = { isLeading: quorum.isLeading, voterCount: quorum.members.length };
     const { opinion, proposals } = supervisor.step(state, performance.now());
     if (opinion) quorum.gossip(opinion);
-    for (const change of proposals) quorum.propose({ change });
+    const rebuildings = state.isLeading ? this.rebuildings() : [];
+    for (const change of proposals) {
+      if (!rebuildings.some(({ basis }) => basis.name === change.group)) quorum.propose({ change });
+    }
+    this.#proposeRebuilds(rebuildings, performance.now());
     this.#alarm.ringBy(supervisor.nextDeadline);
     this.events.emit('stepped');
   }

@@ -9,6 +9,22 @@ import { serveDiscovery } from './discovery/discovery.ts';
 import { Operator } from './operator.ts';
 import { serveHttp } from './rest/server.ts';
 import { Sentinel } from './sentinel.ts';
+import { until } from './waiting.ts';
+
+/** A handover that takes longer is no better than the election that follows a closed link. */
+const HANDOVER_MS = 300;
+/** Lets a sentinel answer the call that removed it. */
+const FAREWELL_MS = 250;
+
+async function stop(sentinel: Sentinel): Promise<void> {
+  const { quorum } = sentinel;
+  const isAlone = (): boolean => !quorum.members.some(({ id }) => id !== quorum.id && quorum.isConnected(id));
+  if (quorum.leader === quorum.id) {
+    quorum.handOver();
+    await until(sentinel, () => isAlone() || (quorum.leader ?? quorum.id) !== quorum.id, HANDOVER_MS);
+  }
+  await quorum.stop();
+}
 
 /** Resolves with the way to stop it. */
 export async function startSentinel(
@@ -28,6 +44,10 @@ export async function startSentinel(
     secret: credentials.secret,
     logger,
   });
+  sentinel.events.once('ended', (reason) => {
+    logger.fatal(`stopping, because ${reason}`);
+    setTimeout(() => process.exit(1), sentinel.quorum.isRemoved ? FAREWELL_MS : 0);
+  });
   const operator = new Operator(sentinel);
   const client = serveDiscovery({ sentinel, operator, port }, credentials, settings.maxclients);
   await listen({ host: bind, port }, { client, link: (wire) => sentinel.nodeLinks.accept(wire) }, (error) =>
@@ -40,5 +60,5 @@ export async function startSentinel(
     { id: sentinel.quorum.id },
     `listening on ${formatAddress({ host: bind, port })} and http://${formatAddress(http)}`,
   );
-  return () => sentinel.quorum.stop();
+  return () => stop(sentinel);
 }

@@ -26,6 +26,7 @@ export const NODE_HEALTH: Record<NodeView['health'], Status> = {
 export const SENTINEL_ROLE: Record<SentinelView['role'], Status> = {
   leader: { label: 'Leader', tone: 'good' },
   follower: { label: 'Follower', tone: 'good' },
+  learner: { label: 'Joining', tone: 'working' },
   unreachable: { label: 'Unreachable', tone: 'bad' },
 };
 

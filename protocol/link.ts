@@ -1,6 +1,7 @@
 // The messages between a node and a sentinel, and between the nodes of a shard.
 // Nodes import only the types, so that they never load the schema library.
 import { type Static, Type } from 'typebox';
+import type { Address } from './address.ts';
 import { GROUP_NAME_PATTERN, type Group, type Member, type Position } from './topology.ts';
 
 const Identifier = Type.String({ pattern: '^[0-9a-f]{40}$' });
@@ -39,10 +40,39 @@ export const NodeReport = Type.Object({
 });
 export type NodeReport = Static<typeof NodeReport>;
 
+/** Who may tell a deployment's nodes what to do. */
+const Reign = Type.Object({
+  deployment: Identifier,
+  /** Names one quorum, through all its changes of members. */
+  lineage: Identifier,
+  /** 0 for the quorum that founded the deployment, and higher with each recovery. */
+  generation: Count,
+});
+export type Reign = Static<typeof Reign>;
+
+const HeldGroup = Type.Object({
+  name: Type.String({ pattern: GROUP_NAME_PATTERN }),
+  version: Count,
+  shards: Type.Array(Type.Object({ id: Count, version: Count, epoch: Count, nodes: Type.Array(Identifier) })),
+  nodes: Type.Array(Type.Object(memberFields)),
+});
+
+/** What a node has from an earlier reign: the last group that it knows, and the epoch of its log. */
+const Holding = Type.Object({ group: Type.Union([Type.Unsafe<Group>(HeldGroup), Type.Null()]), epoch: Count });
+export type Holding = Static<typeof Holding>;
+
+export interface Roster {
+  /** Comparable within one reign. */
+  readonly version: number;
+  readonly sentinels: readonly (Address & { readonly id: string })[];
+}
+
 export const ToSentinel = Type.Union([
   Type.Object({
     type: Type.Literal('hello'),
-    deployment: Type.Union([Type.String({ maxLength: 64 }), Type.Null()]),
+    /** Null until the node has served a shard. */
+    reign: Type.Union([Reign, Type.Null()]),
+    holding: Type.Union([Holding, Type.Null()]),
     node: Type.Object(
       {
         ...memberFields,
@@ -66,9 +96,14 @@ export const ToSentinel = Type.Union([
   }),
 ]);
 export type ToSentinel = Static<typeof ToSentinel>;
+export type Hello = Extract<ToSentinel, { type: 'hello' }>;
 
 export type FromSentinel =
-  { readonly type: 'group'; readonly deployment: string; readonly group: Group } | { readonly type: 'heard' };
+  | { readonly type: 'group'; readonly reign: Reign; readonly group: Group }
+  | { readonly type: 'roster'; readonly reign: Reign; readonly from: string; readonly roster: Roster }
+  /** The node is to obey this reign from now on, and to say hello again with what it holds. */
+  | { readonly type: 'claim'; readonly reign: Reign }
+  | { readonly type: 'heard' };
 
 /** One epoch of a log: who wrote it, and the offset where it starts. */
 export interface EpochStart {

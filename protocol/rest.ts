@@ -21,7 +21,7 @@ export const GroupDeclaration = Type.Object(
 );
 export type GroupDeclaration = Static<typeof GroupDeclaration>;
 
-/** Names the node that is to become master; without `to`, the best one is chosen. */
+/** Names the node that is to become master, or the sentinel that is to lead; without `to`, the best one is chosen. */
 export const Appointment = Type.Object(
   { to: Type.Optional(Type.String({ maxLength: 64 })) },
   { additionalProperties: false },
@@ -70,16 +70,51 @@ export const SentinelView = Type.Object({
   host: Type.String(),
   port: Type.Integer(),
   /** `unreachable` is the view of the sentinel that answers. */
-  role: Type.Enum(['leader', 'follower', 'unreachable']),
+  role: Type.Enum(['leader', 'follower', 'learner', 'unreachable']),
 });
 export type SentinelView = Static<typeof SentinelView>;
+
+export interface SentinelsView {
+  readonly sentinels: SentinelView[];
+  /** Connected sentinels with empty directories, which can be added. */
+  readonly waiting: Omit<SentinelView, 'role'>[];
+}
+
+export const SentinelAddition = Type.Object(
+  { address: Type.String({ maxLength: 300 }), replaces: Type.Optional(Type.String({ maxLength: 64 })) },
+  { additionalProperties: false },
+);
+export type SentinelAddition = Static<typeof SentinelAddition>;
+
+export const RebuildRequest = Type.Object(
+  {
+    /** Needed only where nodes of several deployments call. */
+    deployment: Type.Optional(Type.String({ maxLength: 64 })),
+    /** The ids of nodes that are gone for good. Writes that only they hold are lost. */
+    without: Type.Optional(Type.Array(Type.String({ maxLength: 64 }))),
+    /** Rebuild even the groups that the quorum has a record of. */
+    force: Type.Optional(Type.Boolean()),
+  },
+  { additionalProperties: false },
+);
+export type RebuildRequest = Static<typeof RebuildRequest>;
+
+export interface RecoveryView {
+  readonly deployment: string | null;
+  /** 0 in a quorum that never recovered. */
+  readonly generation: number;
+  /** Those that are not rebuilt yet. */
+  readonly groups: { readonly name: string; readonly waitingFor: { id: string; address: string }[] }[];
+  /** Of the nodes that the answering sentinel has refused. */
+  readonly foreignDeployments: string[];
+}
 
 /** The body of `GET /v1/topology`, and of each `topology` event on `GET /v1/events`. */
 export const TopologyView = Type.Object({
   version: Type.Integer(),
   /** The id of the sentinel that answers. */
   servedBy: Type.String(),
-  /** True when that sentinel knows no leader, so the answer may be out of date. */
+  /** True when no leader has vouched for the answer, so it may be out of date. */
   stale: Type.Boolean(),
   groups: Type.Array(GroupView),
   sentinels: Type.Array(SentinelView),

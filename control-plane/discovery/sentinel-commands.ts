@@ -86,9 +86,9 @@ const handlers: Handlers<typeof SENTINEL_COMMANDS, DiscoveryCall> = {
 
   'sentinel|ckquorum'(call) {
     named(call);
-    const views = call.sentinel.sentinelViews();
-    const usable = views.filter(({ role }) => role !== 'unreachable').length;
-    if (usable < majorityOf(views.length)) {
+    const { quorum } = call.sentinel;
+    const usable = quorum.members.filter(({ id }) => quorum.isConnected(id)).length;
+    if (usable < majorityOf(quorum.members.length)) {
       throw new Refusal(`NOQUORUM ${usable} usable Sentinels. Not enough available Sentinels to reach the majority`);
     }
     call.reply.status(`OK ${usable} usable Sentinels. Quorum and failover authorization can be reached`);

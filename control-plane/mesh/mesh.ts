@@ -29,6 +29,8 @@ export interface Peer<Greeting> {
 
 export interface MeshListener<Greeting, Message> {
   greeting(): Greeting;
+  /** To dial as well as the peers in the options. Asked at the start, and at each `greetAgain`. */
+  members?(): readonly Address[];
   /** Why the peer may not be connected, as a line for the log; undefined to admit it. */
   objection(peer: Peer<Greeting>): string | undefined;
   /** The peer has connected, or has a new greeting. */
@@ -46,7 +48,7 @@ export class Mesh<Greeting, Message> {
   readonly #links = new Map<Connection, Link>();
   /** By the peer's id. */
   readonly #admitted = new Map<string, Link>();
-  readonly #dialers: Dialer[] = [];
+  #dialers: Dialer[] = [];
   #host: Host | undefined;
   #gossip: Gossip | undefined;
   #pulse: NodeJS.Timeout | undefined;
@@ -59,7 +61,7 @@ export class Mesh<Greeting, Message> {
   }
 
   async start(): Promise<void> {
-    const { id, keySeed, secret, bind, self, peers } = this.#options;
+    const { id, keySeed, secret, bind, self } = this.#options;
     const host = await createHost(keySeed, secret);
     this.#host = host;
     this.#gossip = new Gossip(host.services.gossip, id, this.#incarnation, {
@@ -75,10 +77,7 @@ export class Mesh<Greeting, Message> {
     });
     await listen(host, meshAddress({ host: bind, port: self.port }));
     this.#pulse = setInterval(() => this.#checkLinks(), PULSE_MS);
-    for (const address of peers) {
-      if (!sameAddress(address, self)) this.#dialers.push(this.#newDialer(host, address));
-    }
-    for (const dialer of this.#dialers) dialer.wake();
+    this.#updateDialers();
   }
 
   /** Dropped if the peer is not connected. */
@@ -98,6 +97,7 @@ export class Mesh<Greeting, Message> {
       link.send(this.#hello());
       if (link.hello && !link.isRefused) this.#judge(link, link.hello);
     }
+    this.#updateDialers();
   }
 
   async stop(): Promise<void> {
@@ -107,6 +107,21 @@ export class Mesh<Greeting, Message> {
     // A graceful close would wait for a peer that may be frozen.
     for (const link of [...this.#links.values()]) link.close('this sentinel is stopping');
     await this.#host?.stop();
+  }
+
+  #updateDialers(): void {
+    const { self, peers } = this.#options;
+    const host = this.#host;
+    if (!host || !this.#pulse || this.#isStopped) return;
+    const addresses = [...peers, ...(this.#listener.members?.() ?? [])];
+    const wanted = new Map(addresses.map((address) => [formatAddress(address), address]));
+    wanted.delete(formatAddress(self));
+    const before = this.#dialers;
+    this.#dialers = [...wanted.values()].map(
+      (address) => before.find((dialer) => sameAddress(dialer.address, address)) ?? this.#newDialer(host, address),
+    );
+    for (const dialer of before) if (!this.#dialers.includes(dialer)) dialer.stop();
+    for (const dialer of this.#dialers) dialer.wake();
   }
 
   #newDialer(host: Host, address: Address): Dialer {

@@ -6,9 +6,8 @@ import { join } from 'node:path';
 import { readVersioned, writeVersioned } from '../../runtime/durable-file.ts';
 import { newIdentifier } from '../../runtime/identifier.ts';
 import { StartupError } from '../../runtime/startup-error.ts';
-import type { Member } from '../raft/records.ts';
-import { createStore, readStore, type StoreContent } from '../raft/store.ts';
-import { deploymentOf } from './founding.ts';
+import type { Write } from '../raft/records.ts';
+import { createStore, readStore, type StoreContent, type StoreHeader } from '../raft/store.ts';
 
 const IDENTITY_FORMAT = 1;
 
@@ -17,7 +16,7 @@ interface Identity {
   /** Of the libp2p key, in hex. */
   readonly keySeed: string;
   /** Set once the log exists, and before it is first used. */
-  readonly deployment?: string;
+  readonly hasLog?: boolean;
 }
 
 export class QuorumDirectory {
@@ -29,11 +28,11 @@ export class QuorumDirectory {
     this.logPath = join(dir, 'raft.log');
     this.#identityPath = join(dir, 'sentinel.json');
     this.#identity = readVersioned<Identity>(this.#identityPath, IDENTITY_FORMAT) ?? this.#createIdentity();
-    const { id, keySeed, deployment } = this.#identity;
+    const { id, keySeed, hasLog } = this.#identity;
     if (!/^[0-9a-f]{40}$/.test(id) || !/^[0-9a-f]{64}$/.test(keySeed)) {
       throw new StartupError(`${this.#identityPath} holds no valid identity; restore it from a copy`);
     }
-    if (deployment !== undefined && !existsSync(this.logPath)) {
+    if (hasLog && !existsSync(this.logPath)) {
       throw new StartupError(
         `${this.logPath} is missing, and this sentinel cannot keep its id without it; put it back`,
       );
@@ -48,24 +47,24 @@ export class QuorumDirectory {
     return Buffer.from(this.#identity.keySeed, 'hex');
   }
 
-  /** Undefined until founded. */
+  /** Undefined until the sentinel has founded or joined a quorum. */
   readLog(): StoreContent | undefined {
     return existsSync(this.logPath) ? this.#read() : undefined;
   }
 
-  createLog(founders: readonly Member[]): StoreContent {
-    createStore(this.logPath, { owner: this.id, founders });
+  createLog(header: Omit<StoreHeader, 'owner'>, first: Write): StoreContent {
+    createStore(this.logPath, { owner: this.id, ...header }, first);
     return this.#read();
   }
 
   #read(): StoreContent {
     const content = readStore(this.logPath);
-    const { owner, founders } = content.header;
+    const { owner } = content.header;
     if (owner !== this.id) {
       throw new StartupError(`${this.logPath} belongs to sentinel ${owner}, not to ${this.id}; put back its own log`);
     }
-    if (this.#identity.deployment === undefined) {
-      writeVersioned(this.#identityPath, IDENTITY_FORMAT, { ...this.#identity, deployment: deploymentOf(founders) });
+    if (!this.#identity.hasLog) {
+      writeVersioned(this.#identityPath, IDENTITY_FORMAT, { ...this.#identity, hasLog: true });
     }
     return content;
   }

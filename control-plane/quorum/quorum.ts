@@ -1,69 +1,70 @@
 // The sentinels' quorum as the rest of the control plane sees it: a replicated list of commands, and gossip.
 // This shell joins Raft, its disk and the mesh, and decides nothing itself.
-import { type Address, formatAddress, MESH_PORT_OFFSET, sameAddress } from '../../protocol/address.ts';
+import { type Address, formatAddress } from '../../protocol/address.ts';
+import { newIdentifier } from '../../runtime/identifier.ts';
 import type { Logger } from '../../runtime/logger.ts';
-import { StartupError } from '../../runtime/startup-error.ts';
+import { Warnings } from '../../runtime/warnings.ts';
 import { Mesh } from '../mesh/mesh.ts';
+import {
+  type Configuration,
+  isVoter,
+  type Member,
+  type Membership,
+  membersOf,
+  NO_MEMBERSHIP,
+  withAddress,
+} from '../raft/configuration.ts';
 import type { Message } from '../raft/messages.ts';
-import type { Entry } from '../raft/records.ts';
+import type { Raft } from '../raft/raft.ts';
+import { foundingWrite, JOINING_WRITE, secedingWrite, type Write } from '../raft/records.ts';
 import { DEFAULT_SETTINGS } from '../raft/settings.ts';
 import type { StoreContent } from '../raft/store.ts';
 import { QuorumDirectory } from './directory.ts';
-import { Driver } from './driver.ts';
-import { deploymentOf, foundersFrom, objectionTo, type Sentinel, type Standing } from './founding.ts';
-
-/** The port is the sentinel's RESP port. */
-export interface QuorumMember extends Address {
-  readonly id: string;
-}
+import { Driver, type StateMachine } from './driver.ts';
+import {
+  FOUNDING_SIZES,
+  foundersFrom,
+  invitationFor,
+  lineageOf,
+  objectionTo,
+  type Sentinel,
+  type Standing,
+  showsRemoval,
+} from './founding.ts';
+import { checkPeers, Peers } from './peers.ts';
 
 export interface QuorumOptions {
   /** Already claimed by the caller. */
   readonly dir: string;
   readonly bind: string;
+  /** The port is the sentinel's RESP port, as in every address here. */
   readonly self: Address;
-  /** One, three or five, including `self`. */
+  /** Including `self`. They found a quorum, or are where to look for one. */
   readonly peers: readonly Address[];
   readonly secret: string | undefined;
   readonly logger: Logger;
 }
 
-export interface QuorumListener<Command, Gossip> {
-  /** Committed commands in order, once per process. A restart replays them from the first. */
-  applied(commands: readonly Command[]): void;
+export interface QuorumListener<Command, Gossip> extends StateMachine<Command> {
   /** A getter, or `isConnected`, has a new answer. */
   changed(): void;
   gossiped(from: string, message: Gossip): void;
-}
-
-function checkPeers({ self, peers }: QuorumOptions): void {
-  if (![1, 3, 5].includes(peers.length) || new Set(peers.map(formatAddress)).size < peers.length) {
-    throw new StartupError('--peers must list 1, 3 or 5 different addresses');
-  }
-  if (!peers.some((peer) => sameAddress(peer, self))) {
-    throw new StartupError(`--peers must include this sentinel's own address, ${formatAddress(self)}`);
-  }
-  const highestPort = 65535 - MESH_PORT_OFFSET;
-  if (peers.some(({ port }) => port > highestPort)) {
-    throw new StartupError(
-      `a sentinel also listens on its port + ${MESH_PORT_OFFSET}, so use ports up to ${highestPort}`,
-    );
-  }
+  /** The quorum has stopped for good, and the process should end with this line. */
+  ended(reason: string): void;
 }
 
 export class Quorum<Command, Gossip> {
   readonly id: string;
+  isRemoved = false;
   readonly #options: QuorumOptions;
   readonly #listener: QuorumListener<Command, Gossip>;
+  readonly #warnings: Warnings;
   readonly #directory: QuorumDirectory;
   readonly #mesh: Mesh<Standing, Message>;
-  /** Connected sentinels, whether or not they have founded yet. */
-  readonly #present = new Map<string, Sentinel>();
-  #standing: Standing;
-  #driver: Driver | undefined;
-  #deployment: string | undefined;
-  #members: readonly QuorumMember[] = [];
+  readonly #peers: Peers;
+  #driver: Driver<Command> | undefined;
   /** What the listener was last told. */
+  #membership = NO_MEMBERSHIP;
   #leader: string | undefined;
   #isLeading = false;
   #hasChanged = false;
@@ -71,16 +72,18 @@ export class Quorum<Command, Gossip> {
   #stopping: Promise<void> | undefined;
 
   constructor(options: QuorumOptions, listener: QuorumListener<Command, Gossip>) {
-    checkPeers(options);
+    checkPeers(options.self, options.peers);
     this.#options = options;
     this.#listener = listener;
+    this.#warnings = new Warnings(options.logger);
     this.#directory = new QuorumDirectory(options.dir);
     this.id = this.#directory.id;
-    this.#standing = { peers: options.peers.map(formatAddress).sort() };
+    this.#peers = new Peers({ id: this.id, ...options.self });
     this.#mesh = new Mesh(
       { ...options, id: this.id, keySeed: this.#directory.keySeed },
       {
-        greeting: () => this.#standing,
+        greeting: () => this.#self.greeting,
+        members: () => membersOf(this.#membership),
         objection: (peer) => objectionTo(this.#self, peer),
         greeted: (peer) => this.#greeted(peer),
         disconnected: (id) => this.#disconnected(id),
@@ -89,17 +92,27 @@ export class Quorum<Command, Gossip> {
       },
     );
     const stored = this.#directory.readLog();
-    if (stored) this.#open(stored);
+    if (stored) this.#open(stored, true);
   }
 
-  /** Undefined until founded. */
-  get deployment(): string | undefined {
-    return this.#deployment;
+  /** Names this quorum. Undefined until the sentinel has founded or joined one. */
+  get lineage(): string | undefined {
+    return this.#driver?.header.lineage;
   }
 
-  /** Empty until founded. A member that has moved is listed at the address it last connected with. */
-  get members(): readonly QuorumMember[] {
-    return this.#members;
+  /** The latest that is known to be committed. */
+  get membership(): Membership {
+    return this.#membership;
+  }
+
+  /** The voters, each at the address that it announces if it is connected. */
+  get members(): readonly Member[] {
+    return this.#membership.voters.map((voter) => this.#peers.locate(voter));
+  }
+
+  /** Connected sentinels that wait to be added. */
+  get applicants(): readonly Member[] {
+    return this.#peers.applicants;
   }
 
   get leader(): string | undefined {
@@ -113,8 +126,7 @@ export class Quorum<Command, Gossip> {
 
   /** True of this sentinel itself. Gossip sent from the moment this turns true reaches the member. */
   isConnected(id: string): boolean {
-    if (id === this.id) return true;
-    return this.#deployment !== undefined && this.#present.get(id)?.greeting.founders !== undefined;
+    return id === this.id || (this.#driver !== undefined && this.#peers.hasLog(id));
   }
 
   /** Resolves once listening. By then the commands known to be committed have been replayed. */
@@ -128,21 +140,38 @@ export class Quorum<Command, Gossip> {
 
   /** Best effort: true means only that the command is on its way to a leader. */
   propose(command: Command): boolean {
-    if (!this.#starting) return false;
     const text = JSON.stringify(command);
-    if (text.length > DEFAULT_SETTINGS.batchLength) {
+    if (text.length > DEFAULT_SETTINGS.commandLength) {
       this.#options.logger.error(`a command of ${text.length} characters is too long for the Raft log and was dropped`);
       return false;
     }
-    let isTaken = false;
-    this.#driver?.step((raft) => {
-      isTaken = raft.propose(text);
-    });
-    return isTaken;
+    return this.#ask((raft) => raft.propose(text)) ?? false;
+  }
+
+  /** Returns a test of whether everything that was committed before this call has been applied here. */
+  read(): () => boolean {
+    return (this.#starting && this.#driver?.read()) || (() => false);
+  }
+
+  /** Best effort, and only from the membership as it is now. */
+  reconfigure(configuration: Configuration): void {
+    this.#ask((raft) => raft.reconfigure(this.#membership.index, configuration));
+  }
+
+  /** Best effort. */
+  handOver(to?: string): void {
+    this.#ask((raft) => raft.handOver(to));
+  }
+
+  /** Leaves the other members behind, and becomes a new quorum of one that starts from `state`. */
+  secede(state: string): void {
+    if (this.#stopping) return;
+    this.#driver?.stop().catch(() => undefined);
+    this.#begin(newIdentifier(), 1, secedingWrite({ id: this.id, ...this.#options.self }, state), false);
   }
 
   gossip(message: Gossip): void {
-    if (this.#deployment !== undefined) this.#mesh.gossip(message);
+    if (this.#driver) this.#mesh.gossip(message);
   }
 
   /** The listener hears nothing more from the moment of this call. */
@@ -152,110 +181,138 @@ export class Quorum<Command, Gossip> {
   }
 
   get #self(): Sentinel {
-    return { id: this.id, address: this.#options.self, greeting: this.#standing };
+    const { lineage } = this;
+    const { index } = this.#membership;
+    const roll = lineage ? { lineage, index, ids: membersOf(this.#membership).map(({ id }) => id) } : undefined;
+    const peers = this.#options.peers.map(formatAddress).sort();
+    return { id: this.id, address: this.#options.self, greeting: { peers, roll } };
+  }
+
+  #ask<Result>(request: (raft: Raft) => Result): Result | undefined {
+    return this.#starting && this.#driver?.step(request);
   }
 
   async #start(): Promise<void> {
     this.#driver?.step();
     await this.#mesh.start();
-    this.#foundIfReady();
+    this.#enterIfReady();
+    if (!this.#driver && !FOUNDING_SIZES.includes(this.#options.peers.length))
+      this.#warnings.warn('only 1, 3 or 5 --peers found a quorum, so this sentinel waits to be added to one');
   }
 
   async #stop(): Promise<void> {
     this.#leader = undefined;
     this.#isLeading = false;
-    this.#present.clear();
+    this.#peers.clear();
     const started = this.#starting?.catch(() => undefined) ?? Promise.resolve();
     await Promise.all([this.#driver?.stop(), started.then(() => this.#mesh.stop())]);
   }
 
-  #open(content: StoreContent): void {
+  #open(content: StoreContent, mayHaveForgotten: boolean): void {
     const { logPath } = this.#directory;
-    if (content.isTorn)
-      this.#options.logger.warn(`${logPath} ended in an unfinished write, cut at byte ${content.intactBytes}`);
-    this.#driver = new Driver(logPath, content, {
+    const { logger } = this.#options;
+    if (content.isTorn) logger.warn(`${logPath} ended in an unfinished write, cut at byte ${content.intactBytes}`);
+    if (content.isCopy)
+      logger.warn(`${logPath} is a copy, so this sentinel counts toward no majority until it has caught up`);
+    this.#driver = new Driver(logPath, content, mayHaveForgotten, this.#listener, {
       send: (to, message) => this.#mesh.send(to, message),
-      stepped: (committed) => this.#stepped(committed),
-      failed: (error) => this.#fail(error),
+      stepped: (raft) => this.#stepped(raft),
+      failed: (reason) => this.#end(reason),
     });
-    this.#standing = { ...this.#standing, founders: content.header.founders };
-    this.#deployment = deploymentOf(content.header.founders);
-    this.#members = this.#driver.raft.configuration.voters;
-    this.#locate(this.#self);
+    this.#adopt(this.#driver.raft.committedConfiguration);
   }
 
-  #foundIfReady(): void {
+  #enterIfReady(): void {
     if (this.#driver || this.#stopping) return;
-    const founders = foundersFrom(this.#self, [...this.#present.values()]);
-    if (!founders) return;
+    const others = this.#peers.all;
+    const invitation = invitationFor(this.id, others);
+    const founders = foundersFrom(this.#self, others);
+    const { logger, self } = this.#options;
+    if (invitation) {
+      logger.info(`joining quorum ${invitation.lineage}`);
+      this.#begin(invitation.lineage, invitation.index, JOINING_WRITE, true);
+    } else if (founders) {
+      logger.info(`founded deployment ${lineageOf(founders)} with a quorum of ${founders.length}`);
+      this.#begin(lineageOf(founders), 1, foundingWrite(founders), false);
+    } else if (others.some(({ greeting }) => greeting.roll)) {
+      const call = `POST /v1/sentinels {"address": "${formatAddress(self)}"}`;
+      this.#warnings.warn(`this sentinel is not a member, and waits to be added: ${call} on one that is`);
+    }
+  }
+
+  #begin(lineage: string, joinedIndex: number, first: Write, mayHaveForgotten: boolean): void {
     try {
-      this.#open(this.#directory.createLog(founders));
+      this.#open(this.#directory.createLog({ lineage, joinedIndex }, first), mayHaveForgotten);
     } catch (error) {
-      this.#fail(new Error(`${this.#directory.logPath} cannot be created: ${(error as Error).message}`));
+      this.#end(`${this.#directory.logPath} cannot be created: ${(error as Error).message}`);
       return;
     }
-    this.#options.logger.info(`founded deployment ${this.#deployment} with a quorum of ${founders.length}`);
     this.#connectionsChanged();
-    this.#mesh.greetAgain();
   }
 
   #greeted(peer: Sentinel): void {
     if (this.#stopping) return;
-    this.#present.set(peer.id, peer);
-    if (!this.#driver) {
-      this.#foundIfReady();
-    } else if (this.isConnected(peer.id)) {
-      this.#locate(peer);
-      this.#connectionsChanged((raft, nowMs) => raft.connected(peer.id, nowMs));
-    }
+    const wasConnected = this.isConnected(peer.id);
+    this.#peers.greeted(peer);
+    if (!this.#driver) this.#enterIfReady();
+    else if (showsRemoval(peer.greeting.roll, this.id, this.#driver.header.joinedIndex)) this.#leave();
+    else if (wasConnected || !this.isConnected(peer.id)) this.#connectionsChanged();
+    else this.#connectionsChanged((raft, nowMs) => raft.connected(peer.id, nowMs));
   }
 
   #disconnected(id: string): void {
-    const wasConnected = this.isConnected(id);
-    this.#present.delete(id);
-    if (wasConnected) this.#connectionsChanged((raft, nowMs) => raft.disconnected(id, nowMs));
+    this.#peers.lost(id);
+    this.#connectionsChanged((raft, nowMs) => raft.disconnected(id, nowMs));
   }
 
-  #connectionsChanged(event?: Parameters<Driver['step']>[0]): void {
+  #connectionsChanged(event?: (raft: Raft, nowMs: number) => void): void {
     this.#hasChanged = true;
     this.#driver?.step(event);
   }
 
-  #locate({ id, address }: Sentinel): void {
-    if (!this.#members.some((member) => member.id === id && !sameAddress(member, address))) return;
-    const moved = { id, host: address.host, port: address.port };
-    this.#members = this.#members.map((member) => (member.id === id ? moved : member));
-  }
-
   #gossiped(from: string, message: Gossip): void {
-    if (this.#stopping || from === this.id || !this.#members.some(({ id }) => id === from)) return;
-    this.#listener.gossiped(from, message);
+    if (!this.#stopping && from !== this.id && isVoter(this.#membership, from)) this.#listener.gossiped(from, message);
   }
 
-  #stepped(committed: readonly Entry[]): void {
-    const commands = committed.flatMap((entry): Command[] =>
-      entry.type === 'command' ? [JSON.parse(entry.command)] : [],
-    );
-    if (commands.length > 0) this.#listener.applied(commands);
-    if (!this.#driver || this.#stopping) return;
-    const { leader, isLeading, term } = this.#driver.raft;
+  #adopt(membership: Membership): void {
+    this.#membership = membership;
+    this.#hasChanged = true;
+    this.#mesh.greetAgain();
+  }
+
+  #stepped(raft: Raft): void {
+    const { leader, isLeading, term, committedConfiguration } = raft;
+    if (committedConfiguration.index !== this.#membership.index) this.#adopt(committedConfiguration);
+    if (isLeading) this.#recordMoves(raft);
     if (!this.#hasChanged && leader === this.#leader && isLeading === this.#isLeading) return;
-    const elected = leader === this.#leader ? undefined : this.#members.find(({ id }) => id === leader);
+    const elected = leader === this.#leader ? undefined : this.members.find(({ id }) => id === leader);
     if (elected)
       this.#options.logger.info(`the sentinel at ${formatAddress(elected)} leads the quorum in term ${term}`);
     this.#leader = leader;
     this.#isLeading = isLeading;
     this.#hasChanged = false;
     this.#listener.changed();
+    // A leader that removed itself first sees a successor in.
+    if (leader !== this.id && showsRemoval(this.#self.greeting.roll, this.id, this.#driver?.header.joinedIndex ?? 0))
+      this.#leave();
   }
 
-  /** A member that cannot keep its promises on disk must not go on making them, so this ends the process. */
-  #fail(error: Error): void {
+  /** Commits the new address of a member that has moved, so that nodes and restarted sentinels find it. */
+  #recordMoves(raft: Raft): void {
+    const before = raft.configuration;
+    const moved = membersOf(before).find((member) => this.#peers.locate(member) !== member);
+    if (moved) raft.reconfigure(before.index, withAddress(before, this.#peers.locate(moved)));
+    if (raft.configuration !== before) this.#driver?.step();
+  }
+
+  #leave(): void {
+    this.isRemoved = true;
+    this.#end('this sentinel was removed from its quorum; to add it again, start it with an empty directory');
+  }
+
+  #end(reason: string): void {
     if (this.#stopping) return;
-    this.#options.logger.fatal(error.message);
-    void this.stop().catch(() => undefined);
-    process.nextTick(() => {
-      throw error;
-    });
+    this.stop().catch(() => undefined);
+    this.#listener.ended(reason);
   }
 }

@@ -1,13 +1,5 @@
-// What Raft keeps on disk: log entries, the ballot, and the writes that carry them there.
-import type { Address } from '../../protocol/address.ts';
-
-export interface Member extends Address {
-  readonly id: string;
-}
-
-export interface Configuration {
-  readonly voters: readonly Member[];
-}
+// What Raft keeps on disk: log entries, a snapshot, the ballot, and the writes that carry them there.
+import type { Configuration, Member, Membership } from './configuration.ts';
 
 export interface LogPosition {
   readonly index: number;
@@ -22,6 +14,13 @@ export type Payload =
 
 export type Entry = LogPosition & Payload;
 
+/** Stands for every entry up to `last`. The state is opaque text, as commands are. */
+export interface Snapshot {
+  readonly last: LogPosition;
+  readonly membership: Membership;
+  readonly state: string;
+}
+
 export interface Ballot {
   readonly term: number;
   readonly votedFor?: string;
@@ -32,6 +31,8 @@ export interface Write {
   readonly ballot: Ballot;
   /** May lag. It lets a restarted member replay its log before it has found a leader. */
   readonly commitIndex: number;
+  /** With one, this write replaces all the earlier ones. */
+  readonly snapshot?: Snapshot;
   readonly entries: readonly Entry[];
 }
 
@@ -40,13 +41,21 @@ export function foundingWrite(voters: readonly Member[]): Write {
   return {
     ballot: { term: 0 },
     commitIndex: 1,
-    entries: [{ index: 1, term: 0, type: 'configuration', configuration: { voters } }],
+    entries: [{ index: 1, term: 0, type: 'configuration', configuration: { voters, learners: [] } }],
   };
 }
 
-export function majorityOf({ voters }: Configuration): number {
-  return Math.floor(voters.length / 2) + 1;
+/** A member that joins later knows nothing, not even the configuration, until a leader tells it. */
+export const JOINING_WRITE: Write = { ballot: { term: 0 }, commitIndex: 0, entries: [] };
+
+/** Starts a quorum of one from a state that another quorum reached. */
+export function secedingWrite(self: Member, state: string): Write {
+  const membership = { index: 1, voters: [self], learners: [] };
+  const snapshot = { last: { index: 1, term: 0 }, membership, state };
+  return { ballot: { term: 0 }, commitIndex: 1, snapshot, entries: [] };
 }
+
+export const lengthOf = (entry: Entry): number => (entry.type === 'command' ? entry.command.length : 0);
 
 /** Positive if a log that ends at `left` is more up to date than one that ends at `right`. */
 export function comparePositions(left: LogPosition, right: LogPosition): number {

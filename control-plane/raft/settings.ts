@@ -8,10 +8,15 @@ export interface Settings {
   /** How long the disk must be idle before a write is spent on the commit index alone. */
   readonly commitRecordDelayMs: number;
   readonly batchEntries: number;
-  /** Bounds one message, and so one command too. */
+  /** Bounds one message of entries, and one piece of a snapshot. */
   readonly batchLength: number;
+  /** A command that is longer than a batch travels alone. */
+  readonly commandLength: number;
   readonly batchesInFlight: number;
   readonly uncommittedEntries: number;
+  /** Either this many applied entries, or this much text in them, calls for a snapshot. */
+  readonly snapshotEntries: number;
+  readonly snapshotLength: number;
 }
 
 export const DEFAULT_SETTINGS: Settings = {
@@ -21,8 +26,11 @@ export const DEFAULT_SETTINGS: Settings = {
   commitRecordDelayMs: 500,
   batchEntries: 512,
   batchLength: 256 * 1024,
+  commandLength: 1280 * 1024,
   batchesInFlight: 8,
   uncommittedEntries: 8192,
+  snapshotEntries: 1024,
+  snapshotLength: 4 * 1024 * 1024,
 };
 
 /** How many of the leading items fit in one message; never none of some. */

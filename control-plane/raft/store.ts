@@ -1,17 +1,30 @@
-// Raft's disk: one append-only file with a frame for each write, so a crash keeps all of a write or none of it.
-import { appendFileSync, closeSync, fdatasync, fdatasyncSync, ftruncateSync, openSync } from 'node:fs';
+// Raft's disk: one file with a frame for each write, so a crash keeps all of a write or none of it.
+// A write with a snapshot starts a new file, which replaces the old one whole.
+import {
+  appendFileSync,
+  closeSync,
+  fdatasync,
+  fdatasyncSync,
+  ftruncateSync,
+  openSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { FRAME_HEADER_BYTES, frameOf } from '../../protocol/frame.ts';
 import { replaceFile } from '../../runtime/durable-file.ts';
 import { damageError, type FileKind, headerFrame, readFrameFile } from '../../runtime/frame-file.ts';
 import { invariant } from '../../runtime/invariant.ts';
-import { foundingWrite, type Member, type Write } from './records.ts';
+import type { Write } from './records.ts';
 
 const RAFT_LOG: FileKind = { kind: 'picket-raft-log', format: 1 };
 
 export interface StoreHeader {
   /** The member whose votes these are. */
   readonly owner: string;
-  readonly founders: readonly Member[];
+  /** Names the quorum, from its founding through every change of members. */
+  readonly lineage: string;
+  /** The index of a configuration that has the owner. A later one without it means that it was removed. */
+  readonly joinedIndex: number;
 }
 
 export interface StoreContent {
@@ -20,36 +33,55 @@ export interface StoreContent {
   readonly intactBytes: number;
   /** The file ends in a write that a crash interrupted. */
   readonly isTorn: boolean;
+  /** This is not the file that its owner wrote, so it may lack that file's last writes. */
+  readonly isCopy: boolean;
 }
 
 const writeFrame = (write: Write): Buffer => frameOf(Buffer.from(JSON.stringify(write)));
 
-export function createStore(path: string, header: StoreHeader): void {
-  replaceFile(path, Buffer.concat([headerFrame(RAFT_LOG, header), writeFrame(foundingWrite(header.founders))]));
+/** Stays the same when a file is renamed or appended to, and differs in a copy. */
+function birthmarkOf(path: string): string {
+  const { ino, birthtimeMs } = statSync(path);
+  return `${ino} ${birthtimeMs}`;
+}
+
+export function createStore(path: string, header: StoreHeader, first: Write, isCopy = false): void {
+  // The header names the file that it is in, so the file that `replaceFile` fills is made beforehand.
+  const temporary = `${path}.tmp`;
+  writeFileSync(temporary, '', { mode: 0o600 });
+  const birthmark = isCopy ? null : birthmarkOf(temporary);
+  replaceFile(path, Buffer.concat([headerFrame(RAFT_LOG, { ...header, birthmark }), writeFrame(first)]));
 }
 
 export function readStore(path: string): StoreContent {
   let header: StoreHeader | undefined;
+  let isCopy = false;
   const writes: Write[] = [];
-  const { ending, intactBytes } = readFrameFile<StoreHeader>(path, RAFT_LOG, {
-    header: ({ owner, founders }) => {
-      header = { owner, founders };
+  const { ending, intactBytes } = readFrameFile<StoreHeader & { birthmark: string | null }>(path, RAFT_LOG, {
+    header: ({ owner, lineage, joinedIndex, birthmark }) => {
+      header = { owner, lineage, joinedIndex };
+      isCopy = birthmark !== birthmarkOf(path);
     },
     frame: (frame) => writes.push(JSON.parse(frame.toString('utf8', FRAME_HEADER_BYTES))),
   });
-  // The file was created whole, with its founding write, so no crash explains the loss of that.
+  // The file was created whole, with its first write, so no crash explains the loss of that.
   if (ending === 'damaged' || !header || writes.length === 0) throw damageError(path, intactBytes);
-  return { header, writes, intactBytes, isTorn: ending !== 'whole' };
+  return { header, writes, intactBytes, isTorn: ending !== 'whole', isCopy };
 }
 
 export class Store {
+  /** While this holds, a new file is marked as a copy too. */
+  isCopy: boolean;
   readonly #path: string;
-  readonly #descriptor: number;
+  readonly #header: StoreHeader;
+  #descriptor: number;
   #sync: Promise<unknown> = Promise.resolve();
   #isWritable = true;
 
   /** Opens the file for appending after its intact part. */
-  constructor(path: string, intactBytes: number) {
+  constructor(path: string, { header, intactBytes, isCopy }: StoreContent) {
+    this.isCopy = isCopy;
+    this.#header = header;
     this.#path = path;
     this.#descriptor = openSync(path, 'a');
     ftruncateSync(this.#descriptor, intactBytes);
@@ -62,11 +94,8 @@ export class Store {
     invariant(this.#isWritable, 'a write follows only a write that succeeded');
     this.#isWritable = false;
     try {
-      appendFileSync(this.#descriptor, writeFrame(write));
-      const sync = new Promise<Error | null>((resolve) => fdatasync(this.#descriptor, resolve));
-      this.#sync = sync;
-      const failure = await sync;
-      if (failure) throw failure;
+      if (write.snapshot) this.#startOver(write);
+      else await this.#extend(write);
     } catch (cause) {
       const reason = (cause as Error).message;
       throw new Error(`${this.#path} cannot be written (${reason}); repair the disk and restart this sentinel`);
@@ -77,5 +106,20 @@ export class Store {
   async close(): Promise<void> {
     await this.#sync;
     closeSync(this.#descriptor);
+  }
+
+  async #extend(write: Write): Promise<void> {
+    appendFileSync(this.#descriptor, writeFrame(write));
+    const sync = new Promise<Error | null>((resolve) => fdatasync(this.#descriptor, resolve));
+    this.#sync = sync;
+    const failure = await sync;
+    if (failure) throw failure;
+  }
+
+  #startOver(write: Write): void {
+    createStore(this.#path, this.#header, write, this.isCopy);
+    const old = this.#descriptor;
+    this.#descriptor = openSync(this.#path, 'a');
+    closeSync(old);
   }
 }

@@ -33,10 +33,13 @@ function everyNodeIn(group: GroupView): NodeView[] {
 
 function* sentinelChanges(before: readonly SentinelView[], after: readonly SentinelView[]): Generator<Change> {
   const known = byId(before);
+  for (const gone of before.filter(({ id }) => !after.some((each) => each.id === id)))
+    yield { tone: 'neutral', title: 'Sentinel removed', detail: formatAddress(gone) };
   for (const sentinel of after) {
     const was = known.get(sentinel.id)?.role;
-    if (was === undefined || was === sentinel.role) continue;
     const detail = formatAddress(sentinel);
+    if (was === undefined && before.length > 0) yield { tone: 'neutral', title: 'Sentinel added', detail };
+    if (was === undefined || was === sentinel.role) continue;
     if (sentinel.role === 'unreachable') yield { tone: 'bad', title: 'Sentinel unreachable', detail };
     if (was === 'unreachable') yield { tone: 'good', title: 'Sentinel back', detail };
     if (sentinel.role === 'leader') yield { tone: 'neutral', title: 'Leader changed', detail: `${detail} leads` };

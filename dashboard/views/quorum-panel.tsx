@@ -18,9 +18,10 @@ function describeMargin(reachable: number, total: number): string {
 }
 
 export function QuorumPanel({ topology: { sentinels, servedBy } }: { topology: TopologyView }): ReactElement {
-  const reachable = sentinels.filter(({ role }) => role !== 'unreachable').length;
+  const voters = sentinels.filter(({ role }) => role !== 'learner');
+  const reachable = voters.filter(({ role }) => role !== 'unreachable').length;
   return (
-    <Panel title="Quorum" aside={<span className="note">{`${reachable} of ${sentinels.length} reachable`}</span>}>
+    <Panel title="Quorum" aside={<span className="note">{`${reachable} of ${voters.length} reachable`}</span>}>
       <ul className="sentinels">
         {sentinels.toSorted(byAddress).map((sentinel) => (
           <li key={formatAddress(sentinel)} data-role={sentinel.role}>
@@ -32,7 +33,7 @@ export function QuorumPanel({ topology: { sentinels, servedBy } }: { topology: T
           </li>
         ))}
       </ul>
-      <footer className="note">{describeMargin(reachable, sentinels.length)}</footer>
+      <footer className="note">{describeMargin(reachable, voters.length)}</footer>
     </Panel>
   );
 }

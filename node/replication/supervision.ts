@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import type { Address } from '../../protocol/address.ts';
-import type { NodeReport } from '../../protocol/link.ts';
+import type { NodeReport, Reign } from '../../protocol/link.ts';
 import {
   DEFAULT_DOWN_AFTER_MS,
   findNode,
@@ -14,9 +14,11 @@ import {
 } from '../../protocol/topology.ts';
 import { Alarm } from '../../runtime/alarm.ts';
 import type { Logger } from '../../runtime/logger.ts';
+import { Warnings } from '../../runtime/warnings.ts';
 import type { Log } from '../log/log.ts';
 import type { Identity } from '../persistence/identity.ts';
 import type { Storage } from '../persistence/storage.ts';
+import { Allegiance } from './allegiance.ts';
 import type { FromThread, ThreadSetup, ToThread } from './heartbeats.ts';
 import { MasterLinks } from './master-links.ts';
 import { ReplicaLinks } from './replica-links.ts';
@@ -25,8 +27,12 @@ import { heartbeatMs, redialAfterMs } from './timing.ts';
 
 /** The longest that a master which is told to stop waits for a successor. */
 const HANDOVER_MS = 2000;
+/** A group that has not changed for this long is not in the middle of a failover. */
+const QUIET_MS = 1000;
 
 export interface SupervisionParts {
+  /** Where the node keeps whom it obeys, its sentinels and its group. */
+  readonly dir?: string;
   readonly node: NodeRecord;
   readonly sentinels: readonly Address[];
   /** For links to sentinels, and for links to other nodes. */
@@ -49,9 +55,12 @@ export class Supervision {
   readonly replicaLinks: ReplicaLinks;
   readonly #masterLinks: MasterLinks;
   readonly #parts: SupervisionParts;
+  readonly #allegiance: Allegiance;
+  readonly #warnings: Warnings;
   readonly #thread: Worker;
   readonly #alarm = new Alarm(() => this.#tick());
   #reportDueAt = 0;
+  #tidyDueAt = 0;
   #reported: NodeReport;
   #leaving = false;
   /** How far the log was written when the node found that it may end alone. */
@@ -60,6 +69,8 @@ export class Supervision {
   constructor(parts: SupervisionParts) {
     const { log, storage, identity, logger, dataSecret } = parts;
     this.#parts = parts;
+    this.#warnings = new Warnings(logger);
+    this.#allegiance = new Allegiance(parts.dir, parts.node, identity.deployment, (text) => this.#warnings.warn(text));
     const links = new ReplicaLinks(log, identity, dataSecret, logger, {
       followRequested: (request) => {
         this.member.followRequested(request, performance.now());
@@ -88,11 +99,13 @@ export class Supervision {
     });
     this.#reported = this.#report();
     const { sentinels, secret, node } = parts;
-    const workerData: ThreadSetup = { sentinels, secret, node, first: this.#toThread(false) };
+    const workerData: ThreadSetup = { sentinels, secret, node, first: this.#withPapers() };
     this.#thread = new Worker(new URL('./heartbeat-thread.js', import.meta.url), { workerData });
     this.#thread.on('message', (message: FromThread) => {
       if (message.type === 'complaint') logger.warn(message.text);
-      else this.#adopt(message.deployment, message.group);
+      else if (message.type === 'group') this.#adopt(message.reign, message.group);
+      else if (message.type === 'claim') this.#pledge(message.reign);
+      else if (this.#allegiance.noteRoster(message.reign, message.roster)) this.#thread.postMessage(this.#withPapers());
     });
     this.#alarm.ringBy(0);
   }
@@ -137,10 +150,28 @@ export class Supervision {
     };
   }
 
-  #adopt(deployment: string, group: Group): void {
+  /** The node goes on in its role until the new quorum has rebuilt its group. */
+  #pledge(reign: Reign): void {
+    const { identity } = this.#parts;
+    if (!this.#allegiance.isOutranked(reign)) return;
+    try {
+      // The new quorum cannot know who was in sync, so no log may pass for proof until its node is in sync again.
+      identity.setDoubt(true);
+      if (identity.error !== undefined) throw new Error(identity.error);
+      this.#allegiance.pledge(reign);
+    } catch (error) {
+      this.#warnings.warn(`cannot pledge to the recovered quorum: ${(error as Error).message}`);
+      return;
+    }
+    this.#parts.logger.warn(`obeying quorum ${reign.lineage} from now on, which an operator has recovered`);
+    this.#thread.postMessage(this.#withPapers());
+  }
+
+  #adopt(reign: Reign, group: Group): void {
+    const { deployment } = reign;
     const { identity, log } = this.#parts;
     const { member } = this;
-    if (!member.isNews(group) || (identity.deployment ?? deployment) !== deployment) return;
+    if (!member.isNews(group) || !this.#allegiance.accepts(reign, group)) return;
     const successor = findNode(group, member.self.id);
     if (member.isNamed && successor && !sameMember(successor, member.self)) this.#parts.superseded(successor);
     const shard = includesMember(group.nodes, member.self) ? shardOf(group, member.self.id) : undefined;
@@ -152,9 +183,13 @@ export class Supervision {
       if (slotted !== log.keyspace.slotted) log.keyspace.clear(slotted);
       log.shard = `${deployment} ${group.name} ${shard.id}`;
     }
+    const hasNewPapers = this.#allegiance.reign === null || this.#allegiance.holding(0) !== null;
+    this.#allegiance.noteGroup(reign, group);
+    this.#tidyDueAt = performance.now() + QUIET_MS;
     log.seal();
     member.adopt(group, performance.now());
     this.#masterLinks.update();
+    if (hasNewPapers) this.#thread.postMessage(this.#withPapers());
     this.#after();
     if (member.isInSync) identity.setDoubt(false);
   }
@@ -164,6 +199,10 @@ export class Supervision {
     const downAfterMs = this.member.group?.spec?.downAfterMs ?? DEFAULT_DOWN_AFTER_MS;
     this.member.mastership?.settle(now);
     this.#masterLinks.redialIfQuiet(redialAfterMs(downAfterMs));
+    if (now >= this.#tidyDueAt) {
+      this.#tidyDueAt = now + QUIET_MS;
+      this.#allegiance.tidy();
+    }
     if (now >= this.#reportDueAt) {
       this.#reportDueAt = now + heartbeatMs(downAfterMs);
       this.#thread.postMessage(this.#toThread(false));
@@ -215,6 +254,12 @@ export class Supervision {
 
   #toThread(urgent: boolean): ToThread {
     this.#reported = this.#report();
-    return { deployment: this.#parts.identity.deployment, report: this.#reported, urgent };
+    return { report: this.#reported, urgent };
+  }
+
+  #withPapers(): Required<ToThread> {
+    const { reign, roster } = this.#allegiance;
+    const holding = this.#allegiance.holding(this.#parts.log.position?.epoch ?? 0);
+    return { ...this.#toThread(true), papers: { reign, roster, holding } };
   }
 }

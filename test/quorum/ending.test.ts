@@ -32,13 +32,10 @@ test('stopping during the start frees the port', async () => {
   expect(hasty.applied).toEqual([]);
 });
 
-test('a failed sync commits nothing and ends the process, naming the file', async () => {
+test('a failed sync commits nothing and ends the member, naming the file', async () => {
   const [sentinel] = await found(newAddresses(1));
-  const uncaught = new Promise<Error>((resolve) => process.setUncaughtExceptionCaptureCallback(resolve));
-  onTestFinished(() => process.setUncaughtExceptionCaptureCallback(null));
   vi.mocked(fdatasync).mockImplementationOnce((_, done) => done(new Error('EIO: i/o error')));
   expect(sentinel.quorum.propose('doomed')).toBe(true);
-  expect((await uncaught).message).toContain('raft.log cannot be written (EIO');
-  expect(sentinel.linesWith('cannot be written')).toHaveLength(1);
+  expect(await until(() => sentinel.endedWith)).toContain('raft.log cannot be written (EIO');
   expect([sentinel.applied, sentinel.quorum.isLeading, sentinel.quorum.propose('more')]).toEqual([[], false, false]);
 });

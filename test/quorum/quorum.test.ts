@@ -14,9 +14,9 @@ describe('founding', () => {
     const peers = newAddresses(size);
     const sentinels = await found(peers);
     const [{ quorum }] = sentinels;
-    expect(quorum.deployment).toMatch(/^[0-9a-f]{40}$/);
+    expect(quorum.lineage).toMatch(/^[0-9a-f]{40}$/);
     for (const { id, options, quorum: each } of sentinels) {
-      expect([each.deployment, each.members]).toEqual([quorum.deployment, quorum.members]);
+      expect([each.lineage, each.members]).toEqual([quorum.lineage, quorum.members]);
       expect(quorum.members).toContainEqual({ id, ...options.self });
     }
     await commit(sentinels, 'first');
@@ -27,7 +27,7 @@ describe('founding', () => {
     const early = await Promise.all(peers.slice(0, 2).map((self) => new Sentinel(self, peers).start()));
     await until(() => early.every((each) => each.linesWith('connected to').length > 0));
     for (const { quorum } of early) {
-      expect([quorum.deployment, quorum.members, quorum.propose('early')]).toEqual([undefined, [], false]);
+      expect([quorum.lineage, quorum.members, quorum.propose('early')]).toEqual([undefined, [], false]);
     }
     await settled([...early, await new Sentinel(peers[2], peers).start()]);
   });
@@ -39,7 +39,7 @@ describe('founding', () => {
     const beforeFounding = newDirectory();
     cpSync(crashed.options.dir, beforeFounding, { recursive: true });
     await Promise.all(sentinels.map((each) => each.start()));
-    await until(() => survivor.quorum.deployment);
+    await until(() => survivor.quorum.lineage);
     await Promise.all(sentinels.map(({ quorum }) => quorum.stop()));
     // Turn the clock back to the instant at which only the survivor had stored the founders, and nobody had voted.
     const log = join(survivor.options.dir, 'raft.log');
@@ -48,7 +48,8 @@ describe('founding', () => {
     writeFileSync(log, bytes.subarray(0, headerBytes + 12 + bytes.readUInt32LE(headerBytes)));
 
     const pair = await settled([await survivor.restart(), await crashed.restart({ dir: beforeFounding })]);
-    expect(pair.map(({ quorum }) => quorum.deployment)).toEqual(Array(2).fill(survivor.quorum.deployment));
+    expect(pair.map(({ quorum }) => quorum.lineage)).toEqual(Array(2).fill(survivor.quorum.lineage));
+    await until(() => pair[0].quorum.members.length > 0);
     expect(pair[0].quorum.members.map(({ id }) => id)).toContain(absent.id);
   });
 
@@ -57,7 +58,14 @@ describe('founding', () => {
     const sentinels = [new Sentinel(a, [a, b, c]), new Sentinel(b, [c, b, a]), new Sentinel(c, [a, c, stray])];
     await Promise.all(sentinels.map((each) => each.start()));
     await until(() => sentinels.every((each) => each.linesWith('until they agree').length > 0));
-    expect(sentinels.map(({ quorum }) => quorum.deployment)).toEqual([undefined, undefined, undefined]);
+    expect(sentinels.map(({ quorum }) => quorum.lineage)).toEqual([undefined, undefined, undefined]);
+  });
+
+  test('does not happen with an even number of peers', async () => {
+    const peers = newAddresses(2);
+    const pair = await Promise.all(peers.map((self) => new Sentinel(self, peers).start()));
+    await until(() => pair.every(({ quorum }) => quorum.applicants.length === 1));
+    for (const each of pair) expect([each.quorum.lineage, each.linesWith('1, 3 or 5').length]).toEqual([undefined, 1]);
   });
 
   test('works by host name and without a secret', async () => {
@@ -78,7 +86,7 @@ describe('a running quorum', () => {
     for (const command of commands) expect(sentinels[1].quorum.propose(command)).toBe(true);
     await until(() => sentinels.every(({ applied }) => applied.length === commands.length));
     for (const { applied } of sentinels) expect(applied).toEqual(commands);
-    expect(sentinels[1].quorum.propose('x'.repeat(300_000))).toBe(false);
+    expect(sentinels[1].quorum.propose('x'.repeat(1_400_000))).toBe(false);
   });
 
   test('delivers gossip once, equal messages too, from the moment a member is connected', async () => {
@@ -113,7 +121,7 @@ describe('a running quorum', () => {
     await Promise.all(before.map(({ quorum }) => quorum.stop()));
     const after = await Promise.all(before.slice(1).map((each) => each.restart()));
     const [leader] = await settled(after);
-    expect([leader.applied, leader.quorum.deployment]).toEqual([['kept'], before[0].quorum.deployment]);
+    expect([leader.applied, leader.quorum.lineage]).toEqual([['kept'], before[0].quorum.lineage]);
     expect(leader.quorum.isConnected(before[0].id)).toBe(false);
   });
 
@@ -132,9 +140,9 @@ describe('is turned away:', () => {
     const [lost, ...others] = await found(newAddresses(3));
     const wiped = await lost.restart({ dir: newDirectory() });
     await until(() => wiped.linesWith('this sentinel is not a member').length > 0);
-    await until(() => others.every((each) => each.linesWith(`its id ${wiped.id} is new`).length > 0));
+    await until(() => others.every(({ quorum }) => quorum.applicants[0]?.id === wiped.id));
     await commit(await settled(others), 'without it');
-    expect([wiped.quorum.deployment, wiped.applied]).toEqual([undefined, []]);
+    expect([wiped.quorum.lineage, wiped.applied]).toEqual([undefined, []]);
     expect(others[0].quorum.isConnected(lost.id)).toBe(false);
   });
 
@@ -146,7 +154,7 @@ describe('is turned away:', () => {
       wiped.every((each) => each.linesWith('not a member').length && each.linesWith('connected to').length),
     );
     await until(() => survivor.quorum.leader === undefined);
-    expect(wiped.map(({ quorum }) => quorum.deployment)).toEqual([undefined, undefined]);
+    expect(wiped.map(({ quorum }) => quorum.lineage)).toEqual([undefined, undefined]);
   });
 
   test('a member with the wrong secret', async () => {
@@ -157,15 +165,15 @@ describe('is turned away:', () => {
     expect([stranger.applied, leader.quorum.isConnected(member.id)]).toEqual([[], false]);
   });
 
-  test('a sentinel of another deployment', async () => {
+  test('a sentinel of another quorum', async () => {
     const [leader, other, replaced] = await found(newAddresses(3));
     const [elsewhere] = await found(newAddresses(1));
     await elsewhere.quorum.stop();
     const foreign = await replaced.restart({ dir: elsewhere.options.dir });
-    await until(() => [foreign, leader, other].every((each) => each.linesWith('another deployment').length > 0));
+    await until(() => [foreign, leader, other].every((each) => each.linesWith('another quorum').length > 0));
     foreign.quorum.gossip('foreign');
     await commit([leader, other], 'ours');
-    expect([foreign.applied, leader.gossiped, leader.linesWith('another deployment').length]).toEqual([[], [], 1]);
+    expect([foreign.applied, leader.gossiped, leader.linesWith('another quorum').length]).toEqual([[], [], 1]);
   });
 });
 
@@ -197,7 +205,6 @@ describe('does not start', () => {
   test('with a peer list that cannot work', () => {
     const [a, b, c, d] = newAddresses(4);
     const high = { ...a, port: 60_000 };
-    expect(() => new Sentinel(a, [a, b])).toThrow('1, 3 or 5');
     expect(() => new Sentinel(a, [a, b, b])).toThrow('different addresses');
     expect(() => new Sentinel(a, [b, c, d])).toThrow('own address');
     expect(() => new Sentinel(high, [high])).toThrow('up to 55535');

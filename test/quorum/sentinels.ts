@@ -29,6 +29,7 @@ export class Sentinel {
   readonly applied: unknown[] = [];
   readonly gossiped: [from: string, message: unknown][] = [];
   readonly logged: string[] = [];
+  endedWith: string | undefined;
   onChange = (): void => undefined;
 
   constructor(self: Address, peers: readonly Address[], overrides: Partial<QuorumOptions> = {}) {
@@ -37,6 +38,12 @@ export class Sentinel {
     this.options = { dir, bind: self.host, secret: 'shared', ...overrides, self, peers, logger };
     this.quorum = new Quorum(this.options, {
       applied: (commands) => this.applied.push(...commands),
+      snapshot: () => JSON.stringify(this.applied),
+      restored: (state) => this.applied.splice(0, this.applied.length, ...JSON.parse(state)),
+      caughtUp: () => undefined,
+      ended: (reason) => {
+        this.endedWith = reason;
+      },
       changed: () => this.onChange(),
       gossiped: (from, message) => this.gossiped.push([from, message]),
     });

@@ -27,7 +27,7 @@ test('a proposal is declined without a leader, or if it could never be sent', ()
   const cluster = new Cluster(3);
   expect(cluster.servers[0].raft.propose('early')).toBe(false);
   const [leader] = cluster.elect();
-  expect(leader.raft.propose('x'.repeat(DEFAULT_SETTINGS.batchLength + 1))).toBe(false);
+  expect(leader.raft.propose('x'.repeat(DEFAULT_SETTINGS.commandLength + 1))).toBe(false);
 });
 
 test("the followers' disks commit an entry while the leader's is stuck", () => {
@@ -76,7 +76,9 @@ test('a sync of entries that were replaced meanwhile does not vouch for their re
   expect(raft.takeEffects(0)).toMatchObject({ messages: [], write: { entries: [{ index: 2, term: 2 }] } });
   raft.persisted(0);
   const acknowledged = raft.takeEffects(0).messages.map(({ message }) => message);
-  expect(acknowledged).toEqual([1, 2].map((matchIndex) => ({ type: 'accepted', term: 2, matchIndex })));
+  expect(acknowledged).toEqual(
+    [1, 2].map((matchIndex) => ({ type: 'accepted', term: 2, matchIndex, isUnsure: false })),
+  );
 });
 
 test('an isolated leader commits nothing, takes only so much, and gives it all up in a few round trips', () => {

@@ -1,9 +1,18 @@
 // Raft's file after crashes, damage and a failing disk.
-import { appendFileSync, fdatasync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  copyFileSync,
+  fdatasync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { foundingWrite, type Write } from '../../control-plane/raft/records.ts';
+import { foundingWrite, secedingWrite, type Write } from '../../control-plane/raft/records.ts';
 import { createStore, readStore, Store } from '../../control-plane/raft/store.ts';
 import { headerFrame } from '../../runtime/frame-file.ts';
 import { StartupError } from '../../runtime/startup-error.ts';
@@ -13,8 +22,9 @@ vi.mock('node:fs', async (importOriginal) => {
   return { ...original, fdatasync: vi.fn(original.fdatasync), appendFileSync: vi.fn(original.appendFileSync) };
 });
 
-const header = { owner: 'a', founders: [{ id: 'a', host: '127.0.0.1', port: 21000 }] };
-const founding = foundingWrite(header.founders);
+const header = { owner: 'a', lineage: 'first', joinedIndex: 1 };
+const self = { id: 'a', host: '127.0.0.1', port: 21000 };
+const founding = foundingWrite([self]);
 const write = (index: number): Write => ({
   ballot: { term: 1, votedFor: 'a' },
   commitIndex: index - 1,
@@ -27,11 +37,11 @@ let path: string;
 beforeEach(() => {
   dir = mkdtempSync(join(tmpdir(), 'picket-store-'));
   path = join(dir, 'raft.log');
-  createStore(path, header);
+  createStore(path, header, founding);
 });
 afterEach(() => rmSync(dir, { recursive: true }));
 
-const open = () => new Store(path, readStore(path).intactBytes);
+const open = () => new Store(path, readStore(path));
 
 /** Returns the file's size afterwards. */
 async function append(added: Write): Promise<number> {
@@ -45,6 +55,26 @@ test('what was appended is read back', async () => {
   await append(write(2));
   await append(write(3));
   expect(readStore(path)).toMatchObject({ header, writes: [founding, write(2), write(3)], isTorn: false });
+});
+
+test('a snapshot replaces the file, and later writes follow it', async () => {
+  const snapshot = secedingWrite(self, 'state');
+  const store = open();
+  for (const each of [write(2), write(3), snapshot, write(2)]) await store.append(each);
+  await store.close();
+  expect(readStore(path)).toMatchObject({ header, writes: [snapshot, write(2)], isCopy: false });
+});
+
+test('a copy is known for one, through snapshots too, until the store vouches for it', async () => {
+  copyFileSync(path, `${path}.copy`);
+  path = `${path}.copy`;
+  const store = open();
+  await store.append(secedingWrite(self, 'behind'));
+  expect(readStore(path).isCopy).toBe(true);
+  store.isCopy = false;
+  await store.append(secedingWrite(self, 'caught up'));
+  await store.close();
+  expect(readStore(path).isCopy).toBe(false);
 });
 
 test('a write torn at any byte is dropped whole, and the log carries on after it', async () => {

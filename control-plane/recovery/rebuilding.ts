@@ -1,0 +1,69 @@
+// Rebuilds a group from the copies that its nodes hold. Pure.
+//
+// Any copy may be behind on masters and in-sync sets, so none is believed on those. It is believed on which nodes a
+// shard has: a master stores that before it sends a newcomer any data, so a node that holds writes is named by the copy
+// of one that held them before. Once every node of the newest copy has pledged, no other can hold anything, and no
+// earlier quorum can move any of them. Each shard is then sealed, and its furthest node is elected.
+import type { Holding } from '../../protocol/link.ts';
+import { findGroup, type Group, type NodeId, type NodeRecord, type Shard, shardOf } from '../../protocol/topology.ts';
+import { isFormed, lacksShards, type ReplicatedState, VERSION_LEAP } from './custody.ts';
+
+/** A node may have been fenced at epochs that neither its log nor its stored copy shows. */
+const EPOCH_LEAP = 1000;
+/** No run has this incarnation, so the election treats every member as restarted, and waits for them all. */
+const NO_RUN = '0'.repeat(40);
+
+/** A linked node that obeys no earlier quorum. */
+export interface Witness {
+  readonly node: NodeRecord;
+  readonly holding: Holding | null;
+}
+
+export interface Rebuilding {
+  /** The newest copy. */
+  readonly basis: Group;
+  readonly witnesses: readonly Witness[];
+  readonly missing: readonly NodeRecord[];
+}
+
+/** The groups that wait to be rebuilt. */
+export function rebuildingsOf(state: ReplicatedState, everyone: readonly Witness[]): Rebuilding[] {
+  const offered = everyone.flatMap(({ node, holding }) => (isFormed(holding?.group) ? [node.group] : []));
+  const names = [...new Set([...(state.custody?.pending ?? []), ...offered])];
+  return names
+    .filter((name) => lacksShards(state, name))
+    .map((name) => {
+      const witnesses = everyone.filter(({ node }) => node.group === name);
+      const [basis] = [findGroup(state.topology, name), ...witnesses.map(({ holding }) => holding?.group)]
+        .filter(isFormed)
+        .sort((left, right) => right.version - left.version);
+      const present = new Set(witnesses.map(({ node }) => node.id));
+      return { basis, witnesses, missing: basis.nodes.filter(({ id }) => !present.has(id) && shardOf(basis, id)) };
+    });
+}
+
+function sealedAnew(shard: Shard, witnesses: ReadonlyMap<NodeId, Witness>): Shard {
+  const present = shard.nodes.filter((id) => witnesses.has(id));
+  const epochs = present.map((id) => witnesses.get(id)?.holding?.epoch ?? 0);
+  return {
+    ...shard,
+    version: shard.version + VERSION_LEAP,
+    epoch: Math.max(shard.epoch, ...epochs) + EPOCH_LEAP,
+    master: null,
+    switchoverTo: null,
+    // A shard with none of its nodes stays down for them.
+    inSync: (present.length > 0 ? present : shard.nodes).map((id) => ({ id, incarnation: NO_RUN })),
+  };
+}
+
+/** Undefined while a node is missing that the operator has not given up. Spares are left out, and register again. */
+export function rebuilt({ basis, witnesses, missing }: Rebuilding, givenUp: readonly NodeId[]): Group | undefined {
+  if (missing.some(({ id }) => !givenUp.includes(id))) return undefined;
+  const byId = new Map(witnesses.map((witness) => [witness.node.id, witness]));
+  return {
+    ...basis,
+    version: basis.version + VERSION_LEAP,
+    shards: basis.shards.map((shard) => sealedAnew(shard, byId)),
+    nodes: basis.nodes.filter(({ id }) => shardOf(basis, id)).map((node) => byId.get(node.id)?.node ?? node),
+  };
+}

@@ -1,0 +1,142 @@
+// Which quorum a node obeys, where its sentinels are, and a copy of its group to rebuild a lost quorum from.
+import { join } from 'node:path';
+import type { Holding, Reign, Roster } from '../../protocol/link.ts';
+import { type Group, includesMember, type NodeRecord, shardOf } from '../../protocol/topology.ts';
+import { readVersioned, writeVersioned } from '../../runtime/durable-file.ts';
+import { StartupError } from '../../runtime/startup-error.ts';
+
+export const ALLEGIANCE_FILE = 'quorum.json';
+const FORMAT = 1;
+/** The stored copy is kept within this many versions, which is far less than a recovery leaps over. */
+const VERSION_DRIFT = 10_000;
+
+interface Stored {
+  /** Null until the node has served a shard. Until then it listens to any quorum. */
+  readonly reign: Reign | null;
+  readonly roster: (Roster & { readonly reign: Reign }) | null;
+  readonly copy: { readonly generation: number; readonly group: Group } | null;
+}
+
+const BLANK: Stored = { reign: null, roster: null, copy: null };
+
+export function sameReign(left: Reign, right: Reign): boolean {
+  return left.lineage === right.lineage && left.generation === right.generation;
+}
+
+/** What a rebuild believes. No failover changes it, so no failover waits for this file. */
+function outlineOf({ spec, shards }: Group): string {
+  return JSON.stringify([spec, shards.map(({ id, slots, nodes }) => [id, slots, nodes])]);
+}
+
+function addressesOf({ nodes }: Group): string {
+  return nodes.map(({ host, port }) => `${host} ${port}`).join();
+}
+
+function readStored(path: string): Stored {
+  const stored = readVersioned<Stored>(path, FORMAT) ?? BLANK;
+  const { reign, roster, copy } = stored;
+  const isSound =
+    (reign === null || Number.isInteger(reign?.generation)) &&
+    (roster === null || Array.isArray(roster?.sentinels)) &&
+    (copy === null || Array.isArray(copy?.group?.shards));
+  if (!isSound) throw new StartupError(`${path} is damaged: a field is missing or wrong; restore it from a copy`);
+  return stored;
+}
+
+export class Allegiance {
+  readonly #path: string | undefined;
+  readonly #node: NodeRecord;
+  readonly #warn: (text: string) => void;
+  #stored: Stored;
+  #current: Stored;
+
+  /** `deployment` is the one in the node's identity, which has the last word. Without `dir` nothing outlives the run. */
+  constructor(dir: string | undefined, node: NodeRecord, deployment: string | null, warn: (text: string) => void) {
+    this.#path = dir && join(dir, ALLEGIANCE_FILE);
+    this.#node = node;
+    this.#warn = warn;
+    this.#stored = this.#path ? readStored(this.#path) : BLANK;
+    const { reign, roster } = this.#stored;
+    const founding = deployment === null ? null : { deployment, lineage: deployment, generation: 0 };
+    this.#current = reign?.deployment === deployment ? this.#stored : { reign: founding, roster, copy: null };
+  }
+
+  get reign(): Reign | null {
+    return this.#current.reign;
+  }
+
+  get roster(): Roster | null {
+    return this.#current.roster;
+  }
+
+  /** Not null from a pledge until the new quorum has sent a group. */
+  holding(epoch: number): Holding | null {
+    const { reign, copy } = this.#current;
+    if (!reign || reign.generation === (copy?.generation ?? 0)) return null;
+    return { group: copy?.group.name === this.#node.group ? copy.group : null, epoch };
+  }
+
+  /** A version from before the last run's can only come from a sentinel that lags or has forgotten. */
+  accepts(from: Reign, group: Group): boolean {
+    return this.#obeys(from) && group.version >= (this.#current.copy?.group.version ?? 0);
+  }
+
+  isOutranked(by: Reign): boolean {
+    const { reign } = this.#current;
+    return reign?.deployment === by.deployment && by.generation > reign.generation;
+  }
+
+  /** From here on no earlier quorum is obeyed, not even after a restart. Throws if that cannot be stored. */
+  pledge(reign: Reign): void {
+    this.#store({ ...this.#current, reign });
+  }
+
+  /** Call before acting on the group: a master must not send data to a node that its stored copy does not name. */
+  noteGroup(from: Reign, group: Group): void {
+    const serves = includesMember(group.nodes, this.#node) && shardOf(group, this.#node.id);
+    if (!serves && this.#current.copy?.group.name !== group.name) return;
+    this.#current = { ...this.#current, reign: from, copy: { generation: from.generation, group } };
+    const { copy } = this.#stored;
+    if (copy?.generation !== from.generation || outlineOf(copy.group) !== outlineOf(group)) this.#tryToStore();
+  }
+
+  /** Returns whether it is news. */
+  noteRoster(from: Reign, { version, sentinels }: Roster): boolean {
+    const { roster } = this.#current;
+    if (!this.#obeys(from)) return false;
+    if (roster && sameReign(roster.reign, from) && roster.version >= version) return false;
+    // A node that obeys nobody yet must not be led back by a quorum that was taken over.
+    if (roster?.reign.deployment === from.deployment && roster.reign.generation > from.generation) return false;
+    this.#current = { ...this.#current, roster: { reign: from, version, sentinels } };
+    this.#tryToStore();
+    return true;
+  }
+
+  /** Stores what could wait, and what failed before. Call it when the group has been quiet for a while. */
+  tidy(): void {
+    const [now, then] = [this.#current.copy?.group, this.#stored.copy?.group];
+    if (this.#current.roster !== this.#stored.roster || (now && !then)) this.#tryToStore();
+    else if (!now || !then || now === then) return;
+    else if (now.version - then.version > VERSION_DRIFT) this.#tryToStore();
+    else if (outlineOf(now) + addressesOf(now) !== outlineOf(then) + addressesOf(then)) this.#tryToStore();
+  }
+
+  #obeys(from: Reign): boolean {
+    const { reign } = this.#current;
+    return reign === null || sameReign(reign, from);
+  }
+
+  /** A full disk must not keep a node from following its topology, which is how it hands over. */
+  #tryToStore(): void {
+    try {
+      this.#store(this.#current);
+    } catch (error) {
+      this.#warn(`the node's copy of its group cannot be stored: ${(error as Error).message}`);
+    }
+  }
+
+  #store(stored: Stored): void {
+    if (this.#path) writeVersioned(this.#path, FORMAT, stored);
+    this.#stored = this.#current = stored;
+  }
+}
