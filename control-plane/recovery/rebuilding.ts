@@ -5,7 +5,15 @@
 // of one that held them before. Once every node of the newest copy has pledged, no other can hold anything, and no
 // earlier quorum can move any of them. Each shard is then sealed, and its furthest node is elected.
 import type { Holding } from '../../protocol/link.ts';
-import { findGroup, type Group, type NodeId, type NodeRecord, type Shard, shardOf } from '../../protocol/topology.ts';
+import {
+  findGroup,
+  findNode,
+  type Group,
+  type NodeId,
+  type NodeRecord,
+  type Shard,
+  shardOf,
+} from '../../protocol/topology.ts';
 import { isFormed, lacksShards, type ReplicatedState, VERSION_LEAP } from './custody.ts';
 
 /** A node may have been fenced at epochs that neither its log nor its stored copy shows. */
@@ -42,9 +50,12 @@ export function rebuildingsOf(state: ReplicatedState, everyone: readonly Witness
     });
 }
 
-function sealedAnew(shard: Shard, witnesses: ReadonlyMap<NodeId, Witness>): Shard {
-  const present = shard.nodes.filter((id) => witnesses.has(id));
-  const epochs = present.map((id) => witnesses.get(id)?.holding?.epoch ?? 0);
+function sealedAnew(shard: Shard, group: Group, witnesses: ReadonlyMap<NodeId, Witness>): Shard {
+  const isMember = (id: NodeId): boolean => shard.inSync.some((member) => member.id === id);
+  // A remote replica is never waited for, unless an operator has made it master.
+  const members = shard.nodes.filter((id) => isMember(id) || !findNode(group, id)?.remote);
+  const present = members.filter((id) => witnesses.has(id));
+  const epochs = shard.nodes.map((id) => witnesses.get(id)?.holding?.epoch ?? 0);
   return {
     ...shard,
     version: shard.version + VERSION_LEAP,
@@ -52,7 +63,7 @@ function sealedAnew(shard: Shard, witnesses: ReadonlyMap<NodeId, Witness>): Shar
     master: null,
     switchoverTo: null,
     // A shard with none of its nodes stays down for them.
-    inSync: (present.length > 0 ? present : shard.nodes).map((id) => ({ id, incarnation: NO_RUN })),
+    inSync: (present.length > 0 ? present : members).map((id) => ({ id, incarnation: NO_RUN })),
   };
 }
 
@@ -63,7 +74,7 @@ export function rebuilt({ basis, witnesses, missing }: Rebuilding, givenUp: read
   return {
     ...basis,
     version: basis.version + VERSION_LEAP,
-    shards: basis.shards.map((shard) => sealedAnew(shard, byId)),
+    shards: basis.shards.map((shard) => sealedAnew(shard, basis, byId)),
     nodes: basis.nodes.filter(({ id }) => shardOf(basis, id)).map((node) => byId.get(node.id)?.node ?? node),
   };
 }

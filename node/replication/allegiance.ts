@@ -24,8 +24,10 @@ export function sameReign(left: Reign, right: Reign): boolean {
 }
 
 /** What a rebuild believes. No failover changes it, so no failover waits for this file. */
-function outlineOf({ spec, shards }: Group): string {
-  return JSON.stringify([spec, shards.map(({ id, slots, nodes }) => [id, slots, nodes])]);
+function outlineOf({ spec, shards, nodes }: Group): string {
+  const remote = new Set(nodes.flatMap((node) => (node.remote ? [node.id] : [])));
+  const promotedRemotes = shards.flatMap(({ inSync }) => inSync.flatMap(({ id }) => (remote.has(id) ? [id] : [])));
+  return JSON.stringify([spec, promotedRemotes, shards.map((shard) => [shard.id, shard.slots, shard.nodes])]);
 }
 
 function addressesOf({ nodes }: Group): string {
