@@ -37,6 +37,7 @@ const substitution: Plugin = {
       if (!isProduct(path)) return undefined;
       const source = readFileSync(path, 'utf8')
         .replaceAll('Date.now', 'simulatedNow')
+        .replaceAll('new Date()', 'new Date(simulatedNow())')
         .replaceAll('Math.random', 'simulatedRandom');
       return { contents: GLOBALS.replace('\n', '') + source, loader: 'ts' };
     });

@@ -106,6 +106,16 @@ export const FAULTS: Record<string, Fault> = {
   wipe: (scene) => replaceDisk(scene, new Map()),
   'restore an old copy': (scene) => replaceDisk(scene, scene.backups.get(scene.target)),
 
+  damage({ world, losses, target }) {
+    const [, file] = [...target.disk.files].findLast(([path]) => path.endsWith('.log')) ?? [];
+    const isSettled = target.node?.supervision?.member.isInSync;
+    if (!file?.syncedSize || !isSettled || !losses.mayLoseDisk(target)) return undefined;
+    target.process?.kill();
+    losses.noteLoss(target);
+    file.bytes[world.chance.below(file.syncedSize / 2)] ^= 1 << world.chance.below(8);
+    return restart([target]);
+  },
+
   move({ target }) {
     if (target.role !== 'node') return undefined;
     target.process?.kill();

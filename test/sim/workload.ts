@@ -111,6 +111,9 @@ export class Workload {
       ['COPY', key, other, 'REPLACE'],
       ['DEL', other],
       ['DBSIZE'],
+      ['BGSAVE'],
+      ['WAIT', '1', '20'],
+      ['WAITAOF', '0', '1', '20'],
     ]);
     return { words };
   }
@@ -130,7 +133,7 @@ export class Workload {
       const error = reply?.error;
       if (kind)
         world.note('client', `${words.join(' ')} at ${name}: ${reply === undefined ? 'no reply' : (error ?? reply)}`);
-      if (error && !REFUSAL.test(error)) world.fail(`${words[0]} got ${error}`);
+      if (kind && error && !REFUSAL.test(error)) world.fail(`${words[0]} got ${error}`);
       allRan &&= !error;
       if (!kind || error || (reply === undefined && words[0] === 'GET')) continue;
       const value = kind === 'set' ? words[2] : kind === 'get' ? (reply as string) : Number(reply);

@@ -1,6 +1,8 @@
 // One data directory, which knows what of it would survive a power cut.
 import type { Chance } from '../chance.ts';
 
+const SECTOR_BYTES = 512;
+
 export class File {
   bytes = Buffer.alloc(0);
   size = 0;
@@ -79,8 +81,11 @@ export class Disk {
     this.#states = [this.files];
     for (const file of this.files.values()) {
       const kept = file.syncedSize + (chance.of(0.5) ? 0 : chance.below(file.size - file.syncedSize + 1));
-      // A file's length can reach the disk before its data does.
-      if (chance.of(0.3)) file.bytes.fill(0, kept, file.size);
+      // A file's length can reach the disk before its data does, and a later sector before an earlier one.
+      const sectorEnd = Math.min(file.size, (Math.floor(file.syncedSize / SECTOR_BYTES) + 1) * SECTOR_BYTES);
+      const fate = chance.fraction();
+      if (fate < 0.15) file.bytes.fill(0, file.syncedSize, sectorEnd);
+      else if (fate < 0.35) file.bytes.fill(0, kept, file.size);
       else file.size = kept;
       file.syncedSize = file.size;
     }
