@@ -50,13 +50,15 @@ class Page {
   }
 }
 
+const NO_PAGES: Page[] = [];
+
 export class Arena {
   /** The bytes of the cells in use. */
   usedBytes = 0;
   readonly #blocks: Block[] = [EMPTY_BLOCK];
   readonly #pages: (Page | undefined)[] = [undefined];
   readonly #freeNumbers: number[] = [];
-  readonly #openPages: Page[][] = Array.from({ length: sizeClassOf(MAX_CELL_BYTES) + 1 }, () => []);
+  readonly #openPages: Page[][] = new Array(sizeClassOf(MAX_CELL_BYTES) + 1).fill(NO_PAGES);
 
   blockOf(ref: Ref): Block {
     return this.#blocks[ref >>> OFFSET_BITS];
@@ -70,7 +72,7 @@ export class Arena {
     let offset = page.firstFree;
     if (offset === NO_CELL) offset = page.used * page.cellBytes;
     else page.firstFree = page.block.view.getInt32(offset, true);
-    if (++page.used === page.capacity) open.pop();
+    if (++page.used === page.capacity) this.#openPages[sizeClass].pop();
     this.usedBytes += page.cellBytes;
     return (page.number << OFFSET_BITS) | (offset >>> UNIT_BITS);
   }
@@ -92,7 +94,7 @@ export class Arena {
     const page = new Page(number, sizeClass);
     this.#pages[number] = page;
     this.#blocks[number] = page.block;
-    this.#openPages[sizeClass].push(page);
+    this.#openPages[sizeClass] = [page];
     return page;
   }
 

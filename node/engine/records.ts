@@ -15,17 +15,19 @@ export function cursorOf(key: Key): Cursor {
 }
 
 const NO_TABLE = new KeyTable(0, MIN_BITS);
+/** Shared until a first key comes, since most databases never get one. */
+const NO_SLOTS: (KeyIndex | undefined)[] = new Array(SLOT_COUNT).fill(undefined);
 
 export class Records {
   readonly slotted: boolean;
   readonly arena = new Arena();
   count = 0;
   expiringCount = 0;
-  readonly #indexes: (KeyIndex | undefined)[];
+  #indexes: (KeyIndex | undefined)[];
 
   constructor(slotted: boolean) {
     this.slotted = slotted;
-    this.#indexes = new Array(slotted ? SLOT_COUNT : 1).fill(undefined);
+    this.#indexes = slotted ? NO_SLOTS : NO_SLOTS.slice(0, 1);
   }
 
   /** For reading only: a slot that never had a key gives a shared empty table. */
@@ -165,6 +167,7 @@ export class Records {
   }
 
   #indexOf(slot: number): KeyIndex {
+    if (this.#indexes === NO_SLOTS) this.#indexes = NO_SLOTS.slice();
     this.#indexes[slot] ??= new KeyIndex();
     return this.#indexes[slot];
   }

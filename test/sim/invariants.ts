@@ -1,5 +1,4 @@
 // What must hold after every step of every process, and at every acknowledgement.
-import { isDeepStrictEqual } from 'node:util';
 import type { Sentinel } from '../../control-plane/sentinel.ts';
 import type { Node } from '../../node/node.ts';
 import type { Mastership } from '../../node/replication/mastership.ts';
@@ -27,7 +26,7 @@ export class Invariants {
   /** By shard, the latest version at which its master asked for another in-sync set. */
   readonly wishedAt: number[] = [];
   readonly #world: World;
-  readonly #groups = new Map<number, Group>();
+  readonly #groups = new Map<number, string>();
   readonly #lastSeen = new WeakMap<object, Group>();
   readonly #hasOpened = new WeakSet<Mastership>();
   readonly #leaders = new Map<unknown, string>();
@@ -112,10 +111,10 @@ export class Invariants {
     if (!group || group === before) return;
     this.#lastSeen.set(holder, group);
     if (before && group.version < before.version) world.fail(`${name} went back to version ${group.version}`);
-    const known = this.#groups.get(group.version);
-    if (known && !isDeepStrictEqual(known, group))
+    const text = JSON.stringify(group);
+    if ((this.#groups.get(group.version) ?? text) !== text)
       world.fail(`${name} has another topology at version ${group.version}`);
-    this.#groups.set(group.version, group);
+    this.#groups.set(group.version, text);
     if (group.version <= (world.group?.version ?? 0)) return;
     for (const shard of group.shards) this.#checkStep(world.group?.shards[shard.id], shard);
     world.group = group;
@@ -124,7 +123,7 @@ export class Invariants {
 
   /** Rule 4: an epoch has one master, and an election takes only nodes that were fenced. */
   #checkStep(before: Shard | undefined, shard: Shard): void {
-    if (before && shard.version === before.version && isDeepStrictEqual(before, shard)) return;
+    if (before && shard.version === before.version && JSON.stringify(before) === JSON.stringify(shard)) return;
     if (before && (shard.version <= before.version || shard.epoch < before.epoch))
       this.#world.fail(`shard ${shard.id} went from version ${before.version} to ${shard.version}`);
     const master = shard.inSync.find(({ id }) => id === shard.master)?.incarnation ?? 'nobody';

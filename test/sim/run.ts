@@ -16,7 +16,7 @@ const batch = seed === undefined ? { first, count, jobs } : { first: seed, count
 await runSeeds(batch, ({ seed, failure, counts }) => {
   for (const [name, amount] of Object.entries({ ...counts, seeds: 1, violations: Number(failure !== undefined) }))
     totals[name] = (totals[name] ?? 0) + amount;
-  if (failure) console.log(`seed ${seed}: ${failure}`);
+  if (failure) console.log(`seed ${seed}: ${batch.trace ? failure : failure.split('\n')[0]}`);
   if (totals.seeds % 5000 === 0) console.log(`${totals.seeds} seeds, ${totals.violations} violations`);
 });
 console.log(

@@ -15,9 +15,11 @@ const CREDENTIALS = { secret: 'secret', password: PASSWORD, token: 'token' };
 
 export type Role = 'node' | 'sentinel';
 
+const OPTIONS = { node: optionsOf('node'), sentinel: optionsOf('sentinel') };
+
 function settingsOf(role: Role, flags: Record<string, string>) {
   return Object.fromEntries(
-    optionsOf(role).map(({ key, name, defaults, parse }) => {
+    OPTIONS[role].map(({ key, name, defaults, parse }) => {
       const text = flags[name] ?? defaults[role];
       return [key, text === null ? undefined : parse(text)];
     }),
