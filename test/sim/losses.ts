@@ -1,5 +1,5 @@
 // Which faults that destroy data the promise covers at a given moment. Others would prove nothing by losing a write.
-import { includesMember } from '../../protocol/topology.ts';
+import { includesMember, type Member } from '../../protocol/topology.ts';
 import { type Invariants, isDataFile } from './invariants.ts';
 import type { Server } from './server.ts';
 import type { World } from './world.ts';
@@ -25,7 +25,9 @@ export class Losses {
     const shard = this.#world.shardOf(server);
     if (!this.#world.isPromised) return true;
     if (!shard?.master || this.#invariants.wishedAt[shard.id] === shard.version) return false;
-    return shard.inSync.some(({ id }) => id !== server.id) && this.#othersAreWhole(server);
+    const isLive = ({ id, incarnation }: Member): boolean =>
+      this.#world.serverOf(id)?.node?.record.incarnation === incarnation;
+    return shard.inSync.some((member) => member.id !== server.id && isLive(member)) && this.#othersAreWhole(server);
   }
 
   notePowerLoss(server: Server): void {

@@ -102,14 +102,14 @@ async function until(world: World, obstacle: () => Promise<string | undefined> |
   }
 }
 
-/** What only an operator can do: forget a node that is gone and, outside the promise, give up on its data. */
-function operate(world: World): void {
+/** What only an operator can do: forget a node that is gone, and go on without one that a shard rightly waits for. */
+function operate(world: World, mayAcceptFrom: number): void {
   const sentinel = world.chance.pick(world.sentinels);
   for (const { id } of world.group?.nodes.filter((node) => !world.serverOf(node.id)) ?? [])
     sentinel.request('remove a node', (operator) => operator.removeNode(GROUP, id));
-  for (const { id } of world.group?.shards.filter(({ master }) => master === null && !world.isPromised) ?? [])
+  for (const { id } of world.group?.shards.filter(({ master }) => master === null && world.now >= mayAcceptFrom) ?? [])
     sentinel.request('accept the loss', (operator) => operator.acceptDataLoss(GROUP, id, undefined));
-  world.scheduler.at(world.now + 500, () => operate(world));
+  world.scheduler.at(world.now + 500, () => operate(world, mayAcceptFrom));
 }
 
 async function play(world: World, counts: Record<string, number>): Promise<void> {
@@ -130,7 +130,9 @@ async function play(world: World, counts: Record<string, number>): Promise<void>
 
   for (const server of world.servers) server.start();
   for (const { process } of world.servers) Object.assign(process ?? {}, { stallRate: 0 });
-  scheduler.at(world.now + 1000, () => operate(world));
+  // After a failed sync a node cannot prove what it holds. It still holds it here, so the history must stay valid.
+  const mayAcceptFrom = !world.isPromised ? 0 : counts['failing disk'] ? world.now + LONG_FAULT_MS : Infinity;
+  scheduler.at(world.now + 500, () => operate(world, mayAcceptFrom));
   await until(world, () => troubleIn(world));
   workload.isOver = true;
   for (const listener of world.commitListeners.splice(0)) listener();
