@@ -71,6 +71,7 @@ export class Node implements NodeFacts {
     this.supervision =
       sentinels &&
       new Supervision({
+        dir: settings.dir,
         node: this.record,
         sentinels,
         secret,

@@ -63,7 +63,8 @@ function appoint(group: Group, members: Candidate[], why: string): Election {
 
 /** `answeredMs` is how long ago the first answer came. */
 export function elect(group: Group, shard: Shard, evidence: Evidence, answeredMs: number): Election {
-  const answers = answersOf(group, shard, evidence).filter(({ node }) => !node.remote);
+  // A remote node that an operator has made master stays eligible until it has handed over.
+  const answers = answersOf(group, shard, evidence).filter(({ node }) => !node.remote || node.id === shard.lastMaster);
   const missing = nodesOf(group, shard).filter((node) => !answers.some((answer) => answer.node === node));
   const isMember = (node: NodeRecord): boolean => shard.inSync.some(({ id }) => id === node.id);
   const isUnrestarted = (node: NodeRecord): boolean => includesMember(shard.inSync, node);

@@ -7,10 +7,11 @@ import {
   fdatasyncSync,
   ftruncateSync,
   openSync,
+  readFileSync,
   statSync,
   writeFileSync,
 } from 'node:fs';
-import { FRAME_HEADER_BYTES, frameOf } from '../../protocol/frame.ts';
+import { FRAME_HEADER_BYTES, frameOf, frameSize, isIntact } from '../../protocol/frame.ts';
 import { replaceFile } from '../../runtime/durable-file.ts';
 import { damageError, type FileKind, headerFrame, readFrameFile } from '../../runtime/frame-file.ts';
 import { invariant } from '../../runtime/invariant.ts';
@@ -53,19 +54,30 @@ export function createStore(path: string, header: StoreHeader, first: Write, isC
   replaceFile(path, Buffer.concat([headerFrame(RAFT_LOG, { ...header, birthmark }), writeFrame(first)]));
 }
 
+function hasFrameAfter(path: string, position: number): boolean {
+  const bytes = readFileSync(path);
+  for (let at = position + 1; at + FRAME_HEADER_BYTES < bytes.length; at++) {
+    const size = frameSize(bytes, at);
+    if (size !== undefined && isIntact(bytes.subarray(at, at + size))) return true;
+  }
+  return false;
+}
+
 export function readStore(path: string): StoreContent {
   let header: StoreHeader | undefined;
   let isCopy = false;
   const writes: Write[] = [];
-  const { ending, intactBytes } = readFrameFile<StoreHeader & { birthmark: string | null }>(path, RAFT_LOG, {
+  const { ending, intactBytes, isHole } = readFrameFile<StoreHeader & { birthmark: string | null }>(path, RAFT_LOG, {
     header: ({ owner, lineage, joinedIndex, birthmark }) => {
       header = { owner, lineage, joinedIndex };
       isCopy = birthmark !== birthmarkOf(path);
     },
     frame: (frame) => writes.push(JSON.parse(frame.toString('utf8', FRAME_HEADER_BYTES))),
   });
+  // Only the last write can be unsynced, and a power cut can keep its later sectors without its first.
+  const isDamaged = ending === 'damaged' && (!isHole || hasFrameAfter(path, intactBytes));
   // The file was created whole, with its first write, so no crash explains the loss of that.
-  if (ending === 'damaged' || !header || writes.length === 0) throw damageError(path, intactBytes);
+  if (isDamaged || !header || writes.length === 0) throw damageError(path, intactBytes);
   return { header, writes, intactBytes, isTorn: ending !== 'whole', isCopy };
 }
 

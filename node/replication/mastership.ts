@@ -150,7 +150,8 @@ export class Mastership {
     this.#renewAt = FOREVER;
     if (this.resting.length > 0) this.resting = [];
     for (const follower of this.followers.values()) {
-      if (now >= follower.overdueAt(this.#spec)) follower.failing = true;
+      // A remote node is in the set only after a spell as master.
+      if (now >= follower.overdueAt(this.#spec) || (follower.remote && follower.waited)) follower.failing = true;
       this.#adjustWaitSet(follower, now);
     }
     for (const follower of this.followers.values()) this.#serve(follower, now);

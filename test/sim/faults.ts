@@ -2,6 +2,7 @@
 import type { Losses } from './losses.ts';
 import type { Backup } from './os/disk.ts';
 import type { Machine } from './os/machine.ts';
+import { QUORUM_FAULTS } from './quorum-faults.ts';
 import type { Server } from './server.ts';
 import { GROUP, type World } from './world.ts';
 
@@ -14,7 +15,7 @@ export interface Scene {
 
 type Mend = () => void;
 /** Undefined if it cannot strike now. */
-type Fault = (scene: Scene) => Mend | undefined;
+export type Fault = (scene: Scene) => Mend | undefined;
 
 const nothing: Mend = () => {};
 
@@ -67,6 +68,8 @@ const someOf = ({ chance, servers }: World): Server[] =>
 const isServer = ({ host }: Machine): boolean => !host.startsWith('10.0.2.');
 
 export const FAULTS: Record<string, Fault> = {
+  ...QUORUM_FAULTS,
+
   kill(scene) {
     const { world, target } = scene;
     atAnyStep(scene, () => {

@@ -25,6 +25,7 @@ export class Invariants {
   readonly incarnations = new Map<Server, string[]>();
   /** By shard, the latest version at which its master asked for another in-sync set. */
   readonly wishedAt: number[] = [];
+  successionCount = 0;
   readonly #world: World;
   readonly #groups = new Map<number, string>();
   readonly #lastSeen = new WeakMap<object, Group>();
@@ -54,7 +55,8 @@ export class Invariants {
     this.#checkGroup(name, sentinel, sentinel.supervisor.topology.groups[0]);
     if (this.spoiled.size > 0) this.#checkProofs(sentinel);
     const { raft } = exposed;
-    if (raft?.isLeading) this.#checkUnique(this.#leaders, raft.term, raft.id, 'Raft term');
+    if (raft?.isLeading)
+      this.#checkUnique(this.#leaders, `${raft.term} of ${sentinel.quorum.lineage}`, raft.id, 'Raft term');
   }
 
   #checkNode(name: string, node: Node): void {
@@ -108,7 +110,7 @@ export class Invariants {
   #checkGroup(name: string, holder: object, group: Group | undefined): void {
     const world = this.#world;
     const before = this.#lastSeen.get(holder);
-    if (!group || group === before) return;
+    if (!group || group === before || (world.isRecovering && group.shards.length === 0)) return;
     this.#lastSeen.set(holder, group);
     if (before && group.version < before.version) world.fail(`${name} went back to version ${group.version}`);
     const text = JSON.stringify(group);
@@ -129,6 +131,7 @@ export class Invariants {
     const master = shard.inSync.find(({ id }) => id === shard.master)?.incarnation ?? 'nobody';
     this.#checkUnique(this.#masters, `${shard.epoch} of shard ${shard.id}`, master, 'epoch');
     this.#checkCopies(shard);
+    if (before && shard.lastMaster !== before.lastMaster) this.successionCount++;
     if (before?.master !== null || shard.version !== before.version + 1) return;
     for (const member of shard.master === null ? [] : shard.inSync) {
       const server = this.#world.serverOf(member.id);
@@ -146,7 +149,9 @@ export class Invariants {
     const durably = inSync.length === 1 || world.appendfsync === 'always';
     for (const { id, incarnation } of inSync) {
       const server = world.serverOf(id);
-      if (!server || this.spoiled.has(incarnation) || holds(server.disk, key, durably)) continue;
+      // A rebuilt set names no run, and promises only that one of its members has everything.
+      if (!server || /^0+$/.test(incarnation) || this.spoiled.has(incarnation) || holds(server.disk, key, durably))
+        continue;
       world.fail(
         `${server.name} is in sync, and the acknowledged ${key} is not ${durably ? 'on its disk' : 'in its files'}`,
       );

@@ -8,6 +8,7 @@ import { EXITED } from './builtins/globals.ts';
 import { FAULTS } from './faults.ts';
 import { Invariants } from './invariants.ts';
 import { Losses } from './losses.ts';
+import { loseTheQuorum, operate } from './quorum-faults.ts';
 import type { Server } from './server.ts';
 import { Workload } from './workload.ts';
 import { GROUP, World } from './world.ts';
@@ -69,6 +70,11 @@ function troubleIn(world: World): string | undefined {
   for (const { name, sentinel } of world.sentinels) {
     const { stale, groups: [group] = [] } = sentinel?.topologyView() ?? {};
     if (stale !== false || !group) return `${name} has no leader or no group`;
+    if (
+      sentinel.quorum.members.length !== world.sentinels.length ||
+      !sentinel.quorum.members.every(({ id }) => sentinel.quorum.isConnected(id))
+    )
+      return `${name} lacks a fellow voter`;
     if (group.status !== 'healthy') return `${name} says ${group.status}: ${group.waitingFor.join(' ')}`;
   }
   return world.nodes.find(({ node }) => !node)?.name.concat(' is not running');
@@ -102,16 +108,6 @@ async function until(world: World, obstacle: () => Promise<string | undefined> |
   }
 }
 
-/** What only an operator can do: forget a node that is gone, and go on without one that a shard rightly waits for. */
-function operate(world: World, mayAcceptFrom: number): void {
-  const sentinel = world.chance.pick(world.sentinels);
-  for (const { id } of world.group?.nodes.filter((node) => !world.serverOf(node.id)) ?? [])
-    sentinel.request('remove a node', (operator) => operator.removeNode(GROUP, id));
-  for (const { id } of world.group?.shards.filter(({ master }) => master === null && world.now >= mayAcceptFrom) ?? [])
-    sentinel.request('accept the loss', (operator) => operator.acceptDataLoss(GROUP, id, undefined));
-  world.scheduler.at(world.now + 500, () => operate(world, mayAcceptFrom));
-}
-
 async function play(world: World, counts: Record<string, number>): Promise<void> {
   const { chance, scheduler, declaration } = world;
   const invariants = new Invariants(world);
@@ -126,13 +122,18 @@ async function play(world: World, counts: Record<string, number>): Promise<void>
   });
   const clients = workload.run();
   if (chance.of(0.9)) await until(world, () => troubleIn(world));
+  operate(world);
   await strike(world, new Losses(world, invariants), counts);
 
   for (const server of world.servers) server.start();
   for (const { process } of world.servers) Object.assign(process ?? {}, { stallRate: 0 });
   // After a failed sync a node cannot prove what it holds. It still holds it here, so the history must stay valid.
-  const mayAcceptFrom = !world.isPromised ? 0 : counts['failing disk'] ? world.now + LONG_FAULT_MS : Infinity;
-  scheduler.at(world.now + 500, () => operate(world, mayAcceptFrom));
+  world.mayAcceptLossFrom = !world.isPromised ? 0 : counts['failing disk'] ? world.now + LONG_FAULT_MS : Infinity;
+  if (chance.of(0.04) && world.nodes.every(({ node }) => node?.supervision?.member.shard)) {
+    counts['lose the quorum'] = 1;
+    await loseTheQuorum(world);
+  }
+  world.isMended = true;
   await until(world, () => troubleIn(world));
   workload.isOver = true;
   for (const listener of world.commitListeners.splice(0)) listener();
@@ -142,7 +143,7 @@ async function play(world: World, counts: Record<string, number>): Promise<void>
   const [violation] = world.isPromised ? violationsOf(workload.history) : [];
   if (violation) throw new Error(`the history is not linearizable: ${violation}`);
   counts.operations = workload.history.length;
-  counts.epochs = world.group?.shards.reduce((sum, { epoch }) => sum + epoch - 1, 0) ?? 0;
+  counts['changes of master'] = invariants.successionCount;
 }
 
 export async function simulate(seed: number, print?: (line: string) => void): Promise<Outcome> {

@@ -22,6 +22,10 @@ export class World {
   readonly nodes: Server[] = [];
   /** The latest version that any process has seen committed. */
   group: Group | undefined;
+  isMended = false;
+  /** The quorum was lost, and another takes its place. */
+  isRecovering = false;
+  mayAcceptLossFrom = Infinity;
   /** Each is called once, at the next commit. */
   commitListeners: (() => void)[] = [];
   readonly note: (who: string, what: string) => void;

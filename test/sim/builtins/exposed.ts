@@ -1,5 +1,6 @@
 // Hands the product's objects to the run: a node and a Raft member as they are made, and what REST would serve.
-import { Raft as ShippingRaft } from '../../../control-plane/raft/raft.ts';
+import { type RaftOptions, Raft as ShippingRaft } from '../../../control-plane/raft/raft.ts';
+import { DEFAULT_SETTINGS } from '../../../control-plane/raft/settings.ts';
 import { Node as ShippingNode } from '../../../node/node.ts';
 import { running } from '../os/scheduler.ts';
 
@@ -11,8 +12,10 @@ export class Node extends ShippingNode {
 }
 
 export class Raft extends ShippingRaft {
-  constructor(...parts: ConstructorParameters<typeof ShippingRaft>) {
-    super(...parts);
+  /** A run is far too short to meet the usual sizes for a snapshot and its pieces. */
+  constructor(options: RaftOptions, nowMs: number) {
+    const snapshotEntries = running.thread.process.scheduler.chance.pick([3, 10, 1024]);
+    super({ ...options, settings: { ...DEFAULT_SETTINGS, snapshotEntries, batchLength: 700 } }, nowMs);
     running.thread.process.exposed.raft = this;
   }
 }

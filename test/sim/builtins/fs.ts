@@ -37,7 +37,10 @@ export function openSync(path: string, flags: string): Descriptor {
   const { process } = running.thread;
   if (path === DATA_DIRECTORY) return { file: undefined };
   if (flags[0] === 'r' || (flags[0] === 'a' && existsSync(path))) return { file: fileAt(path) };
-  return { file: process.enterSystem() ? process.disk.create(path) : new File(0) };
+  if (!process.enterSystem()) return { file: new File(0) };
+  const file = process.disk.files.get(path) ?? process.disk.create(path);
+  file.truncate(0);
+  return { file };
 }
 
 const statsOf = ({ size, stamp }: File) => ({ size, ino: stamp, ctimeMs: stamp, birthtimeMs: stamp });

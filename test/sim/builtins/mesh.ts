@@ -1,6 +1,6 @@
 // The sentinels' mesh without libp2p, which cannot run in virtual time: the same greetings, messages and gossip over
 // simulated connections, with the same pings.
-import { MESH_PORT_OFFSET, sameAddress } from '../../../protocol/address.ts';
+import { formatAddress, MESH_PORT_OFFSET, sameAddress } from '../../../protocol/address.ts';
 import type { Endpoint } from '../os/network.ts';
 import { running } from '../os/scheduler.ts';
 import { clearInterval, setInterval } from './globals.ts';
@@ -68,7 +68,8 @@ export class Mesh {
     const { self, peers } = this.#options;
     const pulseCount = this.#pulseCount;
     const isWanted = (): boolean => this.#pulse !== undefined && this.#pulseCount - pulseCount < 3;
-    for (const address of peers) {
+    const wanted = [...peers, ...this.#listener.members()].map((address) => [formatAddress(address), address]);
+    for (const address of new Map(wanted).values()) {
       const known = [self, ...Array.from(this.#admitted.values(), ({ peer }) => peer?.address)];
       if (known.some((other) => sameAddress(other, address))) continue;
       const opened = (endpoint: Endpoint | undefined) => endpoint && this.#open(endpoint, true);
