@@ -38,6 +38,15 @@ test('a remote replica is promoted only by accepting the loss', () => {
   world.proposals.push(planDataLoss(world.group, world.shard, undefined, world.leader));
   world.runUntil(() => remote.isMaster);
   expect(world.settle(remote.write('a'))).toBe('ok');
+
+  remote.kill();
+  remote.start();
+  master.start();
+  world.runUntil(() => remote.isMaster && world.inSync.length === 2);
+  world.switchOver();
+  world.runUntil(() => master.isMaster && world.inSync.length === 1);
+  world.runUntilHealthy();
+  expect([master.values, world.inSync]).toEqual([['a'], [master]]);
 });
 
 test('a remote replica that is ahead of a restarted master is neither elected nor wiped by an empty one', () => {

@@ -103,6 +103,17 @@ test('damage before the last write names the file and the byte, and the file is 
   expect(readFileSync(path)).toEqual(bytes);
 });
 
+test('a write whose first sector missed the disk is torn if it is the last, and damaged otherwise', async () => {
+  const holeAt = await append(write(2));
+  const withHole = (): Buffer => readFileSync(path).fill(0, holeAt, holeAt + 12);
+  const last = withHole();
+  await append(write(3));
+  writeFileSync(path, withHole());
+  expect(open).toThrow(`${path} is damaged at byte ${holeAt}`);
+  writeFileSync(path, last);
+  expect(readStore(path)).toMatchObject({ isTorn: true, intactBytes: holeAt });
+});
+
 test('a file that lost its founding write is damaged, not new', () => {
   writeFileSync(path, readFileSync(path).subarray(0, -1));
   expect(open).toThrow('is damaged at byte');
