@@ -104,7 +104,8 @@ test('damage before the last write names the file and the byte, and the file is 
 });
 
 test('a write whose first sector missed the disk is torn if it is the last, and damaged otherwise', async () => {
-  const holeAt = await append(write(2));
+  const holeAt = statSync(path).size;
+  await append(write(2));
   const withHole = (): Buffer => readFileSync(path).fill(0, holeAt, holeAt + 12);
   const last = withHole();
   await append(write(3));
