@@ -12,6 +12,7 @@ import type { Target } from './target.ts';
 import { emptyLog } from './writer.ts';
 
 export const OTHER = recordOf({ id: 'b'.repeat(40), incarnation: 'c'.repeat(40) }, 2);
+export const REIGN = { deployment: DEPLOYMENT, lineage: DEPLOYMENT, generation: 0 };
 export const DEAF = { message: () => {}, closed: () => {} };
 
 export function reportOf({ member }: ShardNode): NodeReport {
@@ -30,16 +31,26 @@ export const messagesToSentinel: Target = (dice, lab) => {
     supervisor.topology = { version: 1, groups: [group] };
     self.member.adopt(group, performance.now());
   }
-  const parts = { supervisor, secret: undefined, deployment: () => DEPLOYMENT, warn: () => {}, changed: () => {} };
+  const links = new NodeLinks({
+    supervisor,
+    secret: undefined,
+    id: OTHER.id,
+    reign: () => REIGN,
+    state: () => ({ topology: supervisor.topology, custody: null }),
+    roster: () => ({ version: 1, sentinels: [] }),
+    superseded: () => {},
+    warn: () => {},
+    changed: () => {},
+  });
   const accepted = new MemoryWire();
-  accepted.listener = new NodeLinks(parts).accept(accepted.asWire());
+  accepted.listener = links.accept(accepted.asWire());
   const link = new Link<unknown, ToSentinel>(OTHER, undefined, DEAF);
   const dialled = lastDialled();
   converse(dialled, accepted);
 
   const report = { ...reportOf(self), wantsInSync: [node, OTHER].map(({ id, incarnation }) => ({ id, incarnation })) };
   const messages: ToSentinel[] = [
-    { type: 'hello', deployment: DEPLOYMENT, node },
+    { type: 'hello', reign: REIGN, holding: dice.oneIn(3) ? { group, epoch: 1 } : null, node },
     { type: 'heartbeat', stuckMs: 0, wantsAnswer: true, report },
   ];
   const place = dice.below(2);

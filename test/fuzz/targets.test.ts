@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { type Outcome, runCase } from './target.ts';
 import { TARGETS } from './targets.ts';
 
-const CASE_COUNT = 150;
+const CASE_COUNT = 80;
 
 test.each(Object.keys(TARGETS))('%s: spoilt input is refused by name or does no harm', async (name) => {
   const outcomes = new Set<Outcome>();

@@ -1,5 +1,6 @@
 // Every fuzz target, by its name on the command line.
 import { logFile, snapshotFile } from './data-files.ts';
+import { raftLog } from './raft-log.ts';
 import { messagesToMaster, streamToMaster, streamToReplica } from './replication.ts';
 import { messagesToSentinel } from './sentinel-messages.ts';
 import { linkFrames, linkHandshake, meshPackets, resp } from './streams.ts';
@@ -16,4 +17,5 @@ export const TARGETS: Record<string, Target> = {
   'mesh-packets': meshPackets,
   log: logFile,
   snapshot: snapshotFile,
+  'raft-log': raftLog,
 };
