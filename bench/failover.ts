@@ -14,6 +14,13 @@ type Fault = (master: Machine, system: System) => Promise<(() => unknown) | unde
 
 export const FAULTS: Record<string, Fault> = {
   crash: async ({ program }) => void program.signal('SIGKILL'),
+  /** The master's host also runs the leading sentinel. */
+  async 'host-crash'(master, system) {
+    const leader = await system.leader?.();
+    leader?.program.signal('SIGKILL');
+    master.program.signal('SIGKILL');
+    return undefined;
+  },
   async freeze({ program }) {
     program.signal('SIGSTOP');
     return () => program.signal('SIGCONT');

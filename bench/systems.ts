@@ -4,7 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Redis } from 'ioredis';
 import { formatAddress } from '../protocol/address.ts';
-import type { GroupDeclaration, GroupView } from '../protocol/rest.ts';
+import type { GroupDeclaration, GroupView, SentinelsView } from '../protocol/rest.ts';
 import { type Lab, PICKET, until } from '../test/harness/lab.ts';
 import { answering, ask, type Flags, info, toArguments } from '../test/harness/servers.ts';
 import { Machine } from './machines.ts';
@@ -21,6 +21,8 @@ export interface System {
   readonly guides: Machine[];
   masterPort(guide: Redis): Promise<number>;
   switchOver(master: Machine): Promise<unknown>;
+  /** The sentinel that matters most to a failover, where the system has sentinels. */
+  leader?(): Promise<Machine>;
 }
 
 async function fromSlotMap(guide: Redis): Promise<number> {
@@ -44,19 +46,25 @@ async function startPicket(lab: Lab, nodeCount: number, declaration: GroupDeclar
   };
   for (const sentinel of sentinels) launch(sentinel, 'sentinel', { 'http-port': sentinel.port + 1, peers });
   for (const node of nodes) launch(node, 'node', { group: GROUP, sentinels: peers });
-  const call = async (method: string, path: string, body: object): Promise<GroupView> => {
+  const call = async <Answer>(method: string, path: string, body?: object): Promise<Answer> => {
     const headers = { authorization: `Bearer ${TOKEN}`, 'content-type': 'application/json' };
-    const url = `http://${sentinels[0].host}:${sentinels[0].port + 1}/v1/groups/${GROUP}${path}`;
+    const url = `http://${sentinels[0].host}:${sentinels[0].port + 1}/v1${path}`;
     const response = await fetch(url, { method, headers, body: JSON.stringify(body) });
     if (!response.ok) throw new Error(await response.text());
-    return (await response.json()) as GroupView;
+    return (await response.json()) as Answer;
   };
-  await until('a healthy group', async () => (await call('PUT', '', declaration)).status === 'healthy');
+  const group = `/groups/${GROUP}`;
+  await until('a healthy group', async () => (await call<GroupView>('PUT', group, declaration)).status === 'healthy');
+  const leader = (): Promise<Machine> =>
+    until('a leader', async () => {
+      const view = (await call<SentinelsView>('GET', '/sentinels')).sentinels.find(({ role }) => role === 'leader');
+      return sentinels.find(({ port }) => port === view?.port);
+    });
   const discovery =
     declaration.kind === 'sharded'
       ? { guides: nodes, masterPort: fromSlotMap }
       : { guides: sentinels, masterPort: fromSentinel };
-  return { nodes, ...discovery, switchOver: () => call('POST', '/shards/0/switchover', {}) };
+  return { nodes, ...discovery, leader, switchOver: () => call('POST', `${group}/shards/0/switchover`, {}) };
 }
 
 async function startValkeys(lab: Lab, nodes: Machine[], flags: Flags): Promise<void> {
@@ -112,7 +120,7 @@ async function startValkeySentinel(lab: Lab, downAfterMs: number): Promise<Syste
   for (const sentinel of sentinels)
     await until('a quorum', async () => (await info(lab, sentinel)).master0.endsWith('slaves=2,sentinels=3'));
   const switchOver = (): Promise<unknown> => ask(lab, sentinels[0], 'SENTINEL', 'FAILOVER', GROUP, 'COORDINATED');
-  return { nodes, guides: sentinels, masterPort: fromSentinel, switchOver };
+  return { nodes, guides: sentinels, masterPort: fromSentinel, switchOver, leader: async () => sentinels[0] };
 }
 
 export const SYSTEMS: Record<string, (lab: Lab, downAfterMs: number) => Promise<System>> = {

@@ -1,8 +1,8 @@
 // Sentinels and the nodes of one group, driven through the REST API.
 import { formatAddress } from '../../protocol/address.ts';
-import type { GroupDeclaration, GroupView, NodeView, TopologyView } from '../../protocol/rest.ts';
-import { type Environment, type Lab, until } from './lab.ts';
-import { type Flags, launchNode, launchSentinels, type SentinelServer, type Server } from './servers.ts';
+import type { GroupDeclaration, GroupView, NodeView, SentinelsView, TopologyView } from '../../protocol/rest.ts';
+import { type Environment, freePorts, HOST, type Lab, PICKET, until } from './lab.ts';
+import { type Flags, launchNode, launchSentinels, type SentinelServer, type Server, toArguments } from './servers.ts';
 
 export const GROUP = 'main';
 export const CREDENTIALS = {
@@ -63,6 +63,32 @@ export class Deployment {
     );
     this.nodes.push(node);
     return node;
+  }
+
+  /** A sentinel that knows the running ones as its peers. It is not one of `sentinels` until it is added there. */
+  async launchSentinel(dir = this.lab.folder(), at?: number): Promise<SentinelServer> {
+    const httpPort = await freePorts(2);
+    const self = { host: HOST, port: at ?? httpPort + 1 };
+    const peers = [...this.liveSentinels, self].map(formatAddress).join();
+    const { environment } = this.#options;
+    const flags = toArguments({ dir, port: self.port, 'http-port': httpPort, peers });
+    const program = this.lab.run([...PICKET, 'sentinel', ...flags], environment);
+    return { ...self, dir, program, password: environment?.PICKET_PASSWORD, url: `http://${HOST}:${httpPort}` };
+  }
+
+  /** Starts a sentinel with an empty directory, and adds it to the quorum with one call. */
+  async addSentinel({ port, replaces }: { port?: number; replaces?: string } = {}): Promise<SentinelServer> {
+    const added = await this.launchSentinel(undefined, port);
+    await until('the sentinel to wait', async () =>
+      (await this.rest<SentinelsView>('GET', '/sentinels')).waiting.some((each) => each.port === added.port),
+    );
+    await this.rest('POST', '/sentinels', { address: formatAddress(added), replaces });
+    this.sentinels.push(added);
+    return added;
+  }
+
+  async idOf(sentinel: SentinelServer): Promise<string> {
+    return (await until('an answer', () => this.topology(sentinel))).servedBy;
   }
 
   request(method: string, path: string, body?: unknown, sentinel = this.liveSentinels[0]): Promise<Response> {
@@ -138,7 +164,7 @@ export class Deployment {
     const { port } = await until('a leader', async () =>
       (await this.topology()).sentinels.find(({ role }) => role === 'leader'),
     );
-    return this.sentinels.find((sentinel) => sentinel.port === port) as SentinelServer;
+    return this.sentinels.findLast((sentinel) => sentinel.port === port) as SentinelServer;
   }
 
   switchOver(shard = 0, body: object = {}): Promise<unknown> {

@@ -1,0 +1,92 @@
+// Rebuilding a group from its nodes' copies, and what a node stores for that.
+import { mkdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { relationOf } from '../../control-plane/links/relation.ts';
+import { applyRecoveryStep, planClaim, type ReplicatedState } from '../../control-plane/recovery/custody.ts';
+import { rebuildingsOf, rebuilt, type Witness } from '../../control-plane/recovery/rebuilding.ts';
+import { EMPTY_TOPOLOGY } from '../../control-plane/topology/changes.ts';
+import { newShard, sealed } from '../../control-plane/topology/shard-steps.ts';
+import { ALLEGIANCE_FILE, Allegiance } from '../../node/replication/allegiance.ts';
+import { type Group, includesMember, type NodeRecord } from '../../protocol/topology.ts';
+import { newDirectory } from './sentinels.ts';
+
+const [a, b, c] = [...'abc'].map((id, port): NodeRecord => {
+  return { id, incarnation: `${id}1`, group: 'main', host: 'host', port, zone: null, priority: 100, remote: false };
+});
+const FIRST = { deployment: 'ours', lineage: 'ours', generation: 0 };
+const SECOND = { deployment: 'ours', lineage: 'second', generation: 5 };
+
+function groupOf(version: number, nodes: NodeRecord[]): Group {
+  return { name: 'main', version, spec: null, nodes, shards: [newShard(0, [[0, 16383]], nodes)] };
+}
+
+function claimed(groups: Group[]): ReplicatedState {
+  const state = { topology: { ...EMPTY_TOPOLOGY, groups }, custody: null };
+  return applyRecoveryStep(state, planClaim(null, 'ours', 0, 5)) as ReplicatedState;
+}
+
+const holds = (node: NodeRecord, group: Group, epoch = 1): Witness => ({ node, holding: { group, epoch } });
+
+test('a newer copy brings in nodes that the survivor has never heard of', () => {
+  const old = groupOf(1, [a, b]);
+  const missing = (witnesses: Witness[]) => rebuildingsOf(claimed([old]), witnesses)[0].missing;
+  expect(missing([])).toEqual([a, b]);
+  expect(missing([holds(a, old)])).toEqual([b]);
+  expect(missing([holds(a, old), holds(b, groupOf(2, [b, c]))])).toEqual([c]);
+});
+
+test('a rebuilt shard is sealed past every epoch and version, trusts no run, and is committed once', () => {
+  const state = claimed([]);
+  const copy = groupOf(7_000_000, [a, b, { ...c, remote: true }]);
+  const [rebuilding] = rebuildingsOf(state, [holds(a, copy), holds(b, copy, 5000)]);
+  expect(rebuilt(rebuilding, [])).toBeUndefined();
+  const step = { type: 'rebuilt', generation: 5, group: rebuilt(rebuilding, [c.id]) as Group } as const;
+  const after = applyRecoveryStep(state, step) as ReplicatedState;
+  const [{ version, shards }] = after.topology.groups;
+  expect([version > copy.version, shards[0].epoch > 5000, shards[0].master]).toEqual([true, true, null]);
+  expect(shards[0].inSync.map(({ id }) => id)).toEqual(['a', 'b']);
+  expect([a, b].filter((node) => includesMember(shards[0].inSync, node))).toEqual([]);
+  expect([applyRecoveryStep(after, step), applyRecoveryStep(state, { ...step, generation: 4 })]).toEqual([
+    undefined,
+    undefined,
+  ]);
+});
+
+test('a claim outranks what nodes obey, whatever the clock says', () => {
+  expect(planClaim(null, 'ours', 900, 5)).toMatchObject({ generation: 901 });
+});
+
+test('a sentinel tells its own nodes from foreign, unclaimed and lost ones', () => {
+  const theirs = [SECOND, null, FIRST, { ...FIRST, deployment: 'other' }, { ...SECOND, generation: 6 }];
+  expect(theirs.map((reign) => relationOf(SECOND, reign))).toEqual(['ours', 'ours', 'unclaimed', 'foreign', 'ahead']);
+  expect(relationOf(FIRST, SECOND)).toBe('successor');
+});
+
+test("a node stores a change of its shard's nodes at once, and writes nothing for a failover", () => {
+  const dir = newDirectory();
+  const storedVersion = () => JSON.parse(readFileSync(join(dir, ALLEGIANCE_FILE), 'utf8')).copy.group.version;
+  const allegiance = new Allegiance(dir, a, null, expect.unreachable);
+  const group = groupOf(1, [a, b]);
+  allegiance.noteGroup(FIRST, group);
+  allegiance.noteGroup(FIRST, { ...group, version: 2, shards: group.shards.map(sealed) });
+  allegiance.tidy();
+  expect(storedVersion()).toBe(1);
+  allegiance.noteGroup(FIRST, groupOf(3, [a, b, c]));
+  expect(storedVersion()).toBe(3);
+});
+
+test('a pledge outlives a restart, and is not made unless it is stored', () => {
+  const dir = newDirectory();
+  const group = groupOf(3, [a, b]);
+  const before = new Allegiance(dir, a, null, expect.unreachable);
+  before.noteGroup(FIRST, group);
+  before.pledge(SECOND);
+  const after = new Allegiance(dir, a, 'ours', expect.unreachable);
+  expect(after.holding(1)).toEqual({ group, epoch: 1 });
+  expect([FIRST, SECOND].map((reign) => after.accepts(reign, groupOf(9, [a])))).toEqual([false, true]);
+  expect([after.accepts(SECOND, groupOf(2, [a])), after.isOutranked(FIRST)]).toEqual([false, false]);
+  mkdirSync(join(dir, `${ALLEGIANCE_FILE}.tmp`));
+  expect(() => after.pledge({ ...SECOND, generation: 6 })).toThrow('EISDIR');
+  expect(after.reign).toEqual(SECOND);
+});
