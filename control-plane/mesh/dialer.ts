@@ -74,16 +74,17 @@ export class Dialer {
     }
   }
 
-  #report(error: NodeJS.ErrnoException, hasAnswered: boolean): void {
+  /** When a peer dies during the handshake, libp2p may reject with an event, which has no message. */
+  #report(error: Partial<NodeJS.ErrnoException>, hasAnswered: boolean): void {
     const peer = `the sentinel at ${formatAddress(this.address)}`;
-    if (error.name === 'InvalidPeerIdError' || error.message.includes('dial self')) {
+    if (error.name === 'InvalidPeerIdError' || error.message?.includes('dial self')) {
       this.#warnings.warn(`${peer} has this sentinel's identity; list each sentinel once, each with its own --dir`);
     } else if (hasAnswered) {
       // Under different keys each side reads noise, so there is no better evidence than this.
       this.#warnings.warn(`${peer} answers, but the handshake fails; check that both have the same PICKET_SECRET`);
     } else if (this.#attempts > QUIET_ATTEMPTS) {
       const target = formatAddress(meshAddress(this.address));
-      this.#warnings.warn(`${peer} cannot be reached on ${target} (${error.code ?? error.name}); still trying`);
+      this.#warnings.warn(`${peer} cannot be reached on ${target} (${error.code ?? error.name ?? 'closed'}); still trying`);
     }
   }
 }
