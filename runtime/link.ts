@@ -50,8 +50,9 @@ export interface LinkListener<Incoming> {
   closed(end: LinkEnd): void;
 }
 
+/** A read can end anywhere, so the start of the preamble is enough. The handshake checks the rest. */
 export function opensLink(block: Block, length: number): boolean {
-  return length >= PREAMBLE.length && equalBytes(block, 0, PREAMBLE.block, 0, PREAMBLE.length);
+  return equalBytes(block, 0, PREAMBLE.block, 0, Math.min(length, PREAMBLE.length));
 }
 
 export class Link<Incoming, Outgoing> implements WireListener {
@@ -127,8 +128,9 @@ export class Link<Incoming, Outgoing> implements WireListener {
   received(block: Block, length: number): void {
     const input = this.#input;
     if (input.length === 0) {
-      const stop = this.#readFrames(block, this.#skippedBytes, length);
-      this.#skippedBytes = 0;
+      const skipped = Math.min(this.#skippedBytes, length);
+      this.#skippedBytes -= skipped;
+      const stop = this.#readFrames(block, skipped, length);
       if (stop < length) input.append(block, stop, length);
     } else {
       input.append(block, 0, length);

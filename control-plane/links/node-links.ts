@@ -18,12 +18,13 @@ const MAX_NODES_PER_GROUP = 4096;
 const MAX_STRANGERS = 16;
 /** Nodes are heard every 100 ms. A link that is quiet for this long leads to a host that vanished. */
 const ABANDON_MS = 60_000;
+const RESOLVE_AGAIN_MS = 250;
 
 const validator = Compile(ToSentinel);
 
 interface NodeLink extends Witness {
   readonly link: Link<unknown, FromSentinel>;
-  /** Resolved ahead, so that a probe never waits for DNS. */
+  /** Resolved ahead, so that a probe need not wait for DNS. */
   address: Address | undefined;
   /** The node was judged under this generation, and says hello again under another. */
   readonly generation: number;
@@ -164,12 +165,7 @@ export class NodeLinks {
     const unsent = { address: undefined, isObserved: false, sentVersion: 0, sentRosterVersion: 0 };
     const entry: NodeLink = { node, holding, link, generation: reign?.generation ?? 0, ...unsent };
     this.#links.set(node.id, entry);
-    lookup(node.host).then(
-      ({ address }) => {
-        entry.address = { host: address, port: node.port };
-      },
-      ({ message }) => this.#parts.warn(`cannot resolve the host that a node announces: ${message}`),
-    );
+    this.#resolve(entry);
     // A node of a shard that the quorum has no record of must not be taken for a spare.
     if (!isFormed(holding?.group) || isFormed(findGroup(state.topology, node.group))) this.#observe(entry);
     if (reign) this.#publishTo(entry, reign, state, this.#parts.roster());
@@ -177,12 +173,25 @@ export class NodeLinks {
     return entry;
   }
 
+  #resolve(entry: NodeLink): void {
+    const { id, host, port } = entry.node;
+    if (this.#links.get(id) !== entry) return;
+    lookup(host).then(
+      ({ address }) => {
+        entry.address = { host: address, port };
+      },
+      ({ message }) => {
+        this.#parts.warn(`cannot resolve the host that a node announces: ${message}`);
+        setTimeout(() => this.#resolve(entry), RESOLVE_AGAIN_MS);
+      },
+    );
+  }
+
   #lost({ node, address }: NodeLink): void {
     const { supervisor, secret, changed } = this.#parts;
     this.#links.delete(node.id);
     supervisor.observer.unlinked(node);
-    if (!address) return;
-    probe(node, address, secret, () => {
+    probe(node, address ?? node, secret, () => {
       supervisor.observer.foundGone(node);
       changed();
     });

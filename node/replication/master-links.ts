@@ -24,6 +24,8 @@ interface Peer {
   readonly kept: KeptLink<ToFollower, FollowRequest>;
   /** The process at the other end has said that it is this node. */
   verified: boolean;
+  /** Nothing listened at the last dial. */
+  isGone: boolean;
   lastComplaint: string;
 }
 
@@ -72,6 +74,7 @@ export class MasterLinks {
       this.#streamEnded(peer.node);
     }
     for (const node of others) if (!this.#peers.has(node.incarnation)) this.#connect(node);
+    for (const peer of this.#peers.values()) this.#reportIfGone(peer);
     if (!following || following.streaming) return;
     if (this.#request?.attempt !== following.attempt || this.#request.mayDiscard !== mayDiscard) this.#follow();
   }
@@ -114,6 +117,7 @@ export class MasterLinks {
     const peer: Peer = {
       node,
       verified: false,
+      isGone: false,
       lastComplaint: '',
       kept: new KeptLink<ToFollower, FollowRequest>(node, this.#parts.secret, {
         message: (message) => this.#read(peer, message),
@@ -210,7 +214,18 @@ export class MasterLinks {
     }
     peer.lastComplaint = reason;
     peer.verified = false;
+    peer.isGone = code === 'ECONNREFUSED';
     this.#streamEnded(peer.node);
+    this.#reportIfGone(peer);
+  }
+
+  /** A replica that dies before it has asked a new master for the log closes no link that the master watches. */
+  #reportIfGone({ node, isGone, verified }: Peer): void {
+    const { member, changed } = this.#parts;
+    const follower = member.mastership?.followers.get(node.incarnation);
+    if (!isGone || verified || !follower || follower.failing || follower.streaming || follower.request) return;
+    member.followerGone(node, performance.now());
+    changed();
   }
 
   #streamEnded(from: Member): void {

@@ -124,3 +124,18 @@ test('a node that starts before any name resolves joins once they do', async () 
   expect(await epochsOf(deployment)).toEqual([1]);
   expect(await peek(lab, replica, 'GET', 'key')).toBe('missed');
 });
+
+test('a master whose name resolved only after it had joined is still seen to die at once', async () => {
+  const lab = testLab();
+  const { resolver, deployment, master, replica } = await startNamedShard(lab);
+  await killAndAwaitRemoval(deployment, replica);
+  resolver.answer({ 'sentinel.test': HOST, 'master.test': HOST });
+  replica.program.start();
+  await deployment.sentinels[0].program.says(/cannot resolve the host that a node announces.*replica.test/);
+  resolver.answer(NAMES);
+  await deployment.healthy();
+  await deployment.switchOver();
+  await deployment.healthy();
+  await replica.program.end();
+  expect(await deployment.successorOf(replica)).toBe(master);
+});

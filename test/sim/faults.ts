@@ -107,7 +107,11 @@ export const FAULTS: Record<string, Fault> = {
   },
 
   wipe: (scene) => replaceDisk(scene, new Map()),
-  'restore an old copy': (scene) => replaceDisk(scene, scene.backups.get(scene.target)),
+  'restore an old copy': (scene) => {
+    const backup = scene.backups.get(scene.target);
+    // Data under an identity that has since been replaced is rightly refused as a stranger's.
+    return backup?.get('/data/node.json')?.includes(`${scene.target.id}`) ? replaceDisk(scene, backup) : undefined;
+  },
 
   damage({ world, losses, target }) {
     const [, file] = [...target.disk.files].findLast(([path]) => path.endsWith('.log')) ?? [];

@@ -122,8 +122,8 @@ export class Server {
       const text = `${parts.at(-1)}`;
       if (!process.isAlive) return;
       this.#world.note(this.name, text);
-      // Rule 5: this network garbles nothing, so a stream that makes no sense was resumed from the wrong place.
-      if (text.includes('damaged on its way')) this.#world.fail(`${this.name}: ${text}`);
+      // This network garbles nothing, so a stream that makes no sense was misread, or resumed from the wrong place.
+      if (/damaged on its way|does not speak/.test(text)) this.#world.fail(`${this.name}: ${text}`);
     };
     return { debug: () => {}, info: log, warn: log, error: log, fatal: log };
   }
