@@ -46,18 +46,18 @@ function readStored(path: string): Stored {
 }
 
 export class Allegiance {
-  readonly #path: string | undefined;
+  readonly #path: string;
   readonly #node: NodeRecord;
   readonly #warn: (text: string) => void;
   #stored: Stored;
   #current: Stored;
 
-  /** `deployment` is the one in the node's identity, which has the last word. Without `dir` nothing outlives the run. */
-  constructor(dir: string | undefined, node: NodeRecord, deployment: string | null, warn: (text: string) => void) {
-    this.#path = dir && join(dir, ALLEGIANCE_FILE);
+  /** `deployment` is the one in the node's identity, which has the last word. */
+  constructor(dir: string, node: NodeRecord, deployment: string | null, warn: (text: string) => void) {
+    this.#path = join(dir, ALLEGIANCE_FILE);
     this.#node = node;
     this.#warn = warn;
-    this.#stored = this.#path ? readStored(this.#path) : BLANK;
+    this.#stored = readStored(this.#path);
     const { reign, roster } = this.#stored;
     const founding = deployment === null ? null : { deployment, lineage: deployment, generation: 0 };
     this.#current = reign?.deployment === deployment ? this.#stored : { reign: founding, roster, copy: null };
@@ -138,7 +138,7 @@ export class Allegiance {
   }
 
   #store(stored: Stored): void {
-    if (this.#path) writeVersioned(this.#path, FORMAT, stored);
+    writeVersioned(this.#path, FORMAT, stored);
     this.#stored = this.#current = stored;
   }
 }

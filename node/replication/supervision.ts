@@ -32,7 +32,7 @@ const QUIET_MS = 1000;
 
 export interface SupervisionParts {
   /** Where the node keeps whom it obeys, its sentinels and its group. */
-  readonly dir?: string;
+  readonly dir: string;
   readonly node: NodeRecord;
   readonly sentinels: readonly Address[];
   /** For links to sentinels, and for links to other nodes. */
