@@ -12,6 +12,7 @@ import { Admission, type Standing } from './admission.ts';
 import { BatchPlan } from './batch-plan.ts';
 import { Client } from './client.ts';
 import { CopyWaits } from './copy-waits.ts';
+import { FramePacer } from './frame-pacer.ts';
 import { ReplyGate } from './reply-gate.ts';
 
 const MAX_ARGUMENTS = 2 ** 23;
@@ -25,7 +26,7 @@ export interface FrontendParts {
   readonly standing: Standing;
   readonly node: NodeFacts;
   readonly logger: Logger;
-  /** Called once at the end of a turn in which commands were logged. */
+  /** Makes a frame of what commands have logged. Called between turns. */
   flush(): void;
 }
 
@@ -40,8 +41,7 @@ export class Frontend {
   readonly copyWaits = new CopyWaits();
   /** The one context that every handler gets, pointed at each command in turn. */
   readonly call: { -readonly [Field in keyof NodeCall]: NodeCall[Field] };
-  readonly #flush: () => void;
-  #flushQueued = false;
+  readonly #pacer: FramePacer;
   #demotedAt = Number.NEGATIVE_INFINITY;
 
   constructor({ settings, password, keyspace, standing, node, logger, flush }: FrontendParts) {
@@ -71,10 +71,7 @@ export class Frontend {
     this.plan = new BatchPlan(this.service.batch, NODE_COMMANDS);
     const session = undefined as unknown as Client;
     this.call = { args: this.plan.args, reply: this.service.reply, db: keyspace.databases[0], session, node };
-    this.#flush = () => {
-      this.#flushQueued = false;
-      flush();
-    };
+    this.#pacer = new FramePacer(keyspace.journal, flush);
   }
 
   accept(wire: Wire): WireListener {
@@ -84,11 +81,8 @@ export class Frontend {
     );
   }
 
-  /** Everything logged in one turn of the event loop shares a frame, a write and a round trip. */
   logGrew(): void {
-    if (this.#flushQueued) return;
-    this.#flushQueued = true;
-    setImmediate(this.#flush);
+    this.#pacer.logGrew();
   }
 
   /** Call when more of the log may be safe, or a lease may have come. */
@@ -96,6 +90,7 @@ export class Frontend {
     const { gate } = this;
     const { endOffset } = this.keyspace.journal;
     const wasBackedUp = endOffset > gate.writableUntil;
+    this.#pacer.advance(safeOffset);
     gate.advance(safeOffset, endOffset);
     if (wasBackedUp && endOffset <= gate.writableUntil) this.resumeWaiting();
     this.copyWaits.check();
