@@ -23,7 +23,7 @@ function smallDisk(lab: Lab) {
     dir,
     fillBlocks(spareBytes = 0): void {
       writeFileSync(ballast('spare'), Buffer.alloc(spareBytes));
-      expect(() => writeFileSync(ballast('blocks'), Buffer.alloc(DISK_BYTES))).toThrow(/ENOSPC/);
+      expect(() => writeFileSync(ballast('blocks'), Buffer.alloc(DISK_BYTES + 1))).toThrow(/ENOSPC/);
       rmSync(ballast('spare'));
     },
     fillInodes(): void {
