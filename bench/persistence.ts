@@ -84,7 +84,8 @@ async function snapshot(lab: Lab, server: Server, command: keyof typeof SNAPSHOT
   const { busy, status, copied } = SNAPSHOTS[command];
   const [probe, control] = [connect(lab, server), connect(lab, server)];
   await Promise.all([probe.ping(), control.ping()]);
-  const before = residentBytes(server);
+  const commandCount = async () => Number(/total_commands_processed:(\d+)/.exec(await control.info('stats'))?.[1]);
+  const [before, commandsBefore] = [residentBytes(server), await commandCount()];
   let [peak, worstWaitMs, isRunning] = [before, 0, true];
   const probing = (async () => {
     for (; isRunning; await sleep(1)) {
@@ -97,29 +98,32 @@ async function snapshot(lab: Lab, server: Server, command: keyof typeof SNAPSHOT
     return (await control.info('persistence')).includes(`${busy}:0`);
   };
   const tookMs = await timed(() => control.call(command).then(() => until('the snapshot', hasEnded, PATIENCE_MS)));
+  const commandsPerMs = ((await commandCount()) - commandsBefore) / tookMs;
   // The replaced files are removed afterwards, which can make a client wait too.
   await sleep(300);
   isRunning = false;
   await probing;
   const fields = await info(lab, server);
   if (fields[status] !== 'ok') throw new Error(`${command} failed on ${formatAddress(server)}`);
-  return { tookMs, worstWaitMs, extraPercent: (100 * (peak - before + Number(fields[copied]))) / before };
+  return {
+    tookMs,
+    worstWaitMs,
+    commandsPerMs,
+    extraPercent: (100 * (peak - before + Number(fields[copied]))) / before,
+  };
 }
 
 async function underLoad(lab: Lab, server: Server, keys: number, command: keyof typeof SNAPSHOTS): Promise<Figures> {
   const load = generateSets(lab, server, keys, ['-c', 10, '-P', 16, '-n', 2e9]);
   await sleep(500);
-  const written = async (): Promise<number> => Number((await info(lab, server)).total_commands_processed);
-  const [startedAt, before] = [performance.now(), await written()];
-  const { tookMs, worstWaitMs, extraPercent } = await snapshot(lab, server, command);
-  const rate = ((await written()) - before) / (performance.now() - startedAt);
+  const { tookMs, worstWaitMs, extraPercent, commandsPerMs } = await snapshot(lab, server, command);
   if (!load.isRunning) throw new Error(load.output);
   await load.end();
   return {
     [`${command} under load, ms`]: tookMs,
     [`${command} under load, worst wait, ms`]: worstWaitMs,
     [`${command} under load, extra memory, %`]: extraPercent,
-    [`${command} under load, thousand SETs a second (more is better)`]: rate,
+    [`${command} under load, thousand SETs a second (more is better)`]: commandsPerMs,
   };
 }
 

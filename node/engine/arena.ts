@@ -10,8 +10,12 @@ export const MAX_CELL_BYTES = 128 * 1024;
 const UNIT_BITS = 3;
 const OFFSET_BITS = 17;
 const PAGE_BYTES = 1 << (OFFSET_BITS + UNIT_BITS);
+const PAGE_ADDRESSES = 1 << OFFSET_BITS;
 const MAX_PAGES = 2 ** (32 - OFFSET_BITS);
 const NO_CELL = -1;
+/** The first byte of a freed cell. A cell in use must start with another. */
+const FREED = 0xff;
+const NEXT_FREE_AT = 4;
 
 /** Steps of 8 bytes up to 128, then eight steps to each doubling, so a cell wastes at most an eighth. */
 export function sizeClassOf(bytes: number): number {
@@ -30,6 +34,11 @@ export function offsetOf(ref: Ref): number {
   return (ref & ((1 << OFFSET_BITS) - 1)) << UNIT_BITS;
 }
 
+/** References as unsigned numbers, which is the order that `collect` follows. */
+export function addressOf(ref: Ref): number {
+  return ref >>> 0;
+}
+
 class Page {
   readonly block = Block.allocate(PAGE_BYTES);
   readonly number: number;
@@ -37,7 +46,9 @@ class Page {
   readonly cellBytes: number;
   readonly capacity: number;
   used = 0;
-  /** Freed cells form a list through their first four bytes. */
+  /** No cell from here on has ever been used. */
+  freshOffset = 0;
+  /** Freed cells form a list. */
   firstFree = NO_CELL;
   /** Its place among the pages of its class that have room. */
   openIndex = 0;
@@ -60,6 +71,11 @@ export class Arena {
   readonly #freeNumbers: number[] = [];
   readonly #openPages: Page[][] = new Array(sizeClassOf(MAX_CELL_BYTES) + 1).fill(NO_PAGES);
 
+  /** The address after the last page. */
+  get endAddress(): number {
+    return this.#pages.length * PAGE_ADDRESSES;
+  }
+
   blockOf(ref: Ref): Block {
     return this.#blocks[ref >>> OFFSET_BITS];
   }
@@ -70,8 +86,12 @@ export class Arena {
     const open = this.#openPages[sizeClass];
     const page = open.length > 0 ? open[open.length - 1] : this.#addPage(sizeClass);
     let offset = page.firstFree;
-    if (offset === NO_CELL) offset = page.used * page.cellBytes;
-    else page.firstFree = page.block.view.getInt32(offset, true);
+    if (offset === NO_CELL) {
+      offset = page.freshOffset;
+      page.freshOffset += page.cellBytes;
+    } else {
+      page.firstFree = page.block.view.getInt32(offset + NEXT_FREE_AT, true);
+    }
     if (++page.used === page.capacity) this.#openPages[sizeClass].pop();
     this.usedBytes += page.cellBytes;
     return (page.number << OFFSET_BITS) | (offset >>> UNIT_BITS);
@@ -80,12 +100,29 @@ export class Arena {
   free(ref: Ref): void {
     const page = this.#pages[ref >>> OFFSET_BITS] as Page;
     const open = this.#openPages[page.sizeClass];
-    page.block.view.setInt32(offsetOf(ref), page.firstFree, true);
+    page.block.view.setUint8(offsetOf(ref), FREED);
+    page.block.view.setInt32(offsetOf(ref) + NEXT_FREE_AT, page.firstFree, true);
     page.firstFree = offsetOf(ref);
     this.usedBytes -= page.cellBytes;
     if (page.used-- === page.capacity) page.openIndex = open.push(page) - 1;
     // The last open page stays, or one key coming and going would allocate a page each time.
     if (page.used === 0 && open.length > 1) this.#dropPage(page, open);
+  }
+
+  /** Adds those in use among the next `count` cells of one page, and returns the address to go on from. */
+  collect(address: number, count: number, refs: Ref[]): number {
+    const number = address >>> OFFSET_BITS;
+    const page = this.#pages[number];
+    const nextPage = (number + 1) * PAGE_ADDRESSES;
+    if (!page) return nextPage;
+    const { cellBytes, freshOffset } = page;
+    const { bytes } = page.block;
+    // Since the last call, the page's number may have gone to one with other cells.
+    let offset = Math.ceil(offsetOf(address) / cellBytes) * cellBytes;
+    for (const end = Math.min(freshOffset, offset + count * cellBytes); offset < end; offset += cellBytes) {
+      if (bytes[offset] !== FREED) refs.push((number << OFFSET_BITS) | (offset >>> UNIT_BITS));
+    }
+    return offset < freshOffset ? number * PAGE_ADDRESSES + (offset >>> UNIT_BITS) : nextPage;
   }
 
   #addPage(sizeClass: number): Page {

@@ -1,7 +1,7 @@
 // The encoding of changes, for the log and for snapshots alike. An effect says what changed and never why, so replay
 // needs no clock and no command. Each is [kind: 1][database: 1][key length: 2][payload length: 4][key][payload].
 import { ByteQueue } from '../../protocol/byte-queue.ts';
-import { bufferOf, copyBytes, NO_BYTES, Slice, type Span, sliceOfText } from '../../protocol/bytes.ts';
+import { type Block, bufferOf, copyBytes, NO_BYTES, Slice, type Span, sliceOfText } from '../../protocol/bytes.ts';
 import { FRAME_HEADER_BYTES, sealFrame } from '../../protocol/frame.ts';
 import { NO_DEADLINE } from './record.ts';
 
@@ -47,6 +47,12 @@ export class EffectWriter {
   putString(database: number, key: Span, value: Span, deadline: number): void {
     if (deadline === NO_DEADLINE) this.#add(Effect.putString, database, key, 0, value);
     else this.#addWithNumber(Effect.putExpiringString, database, key, deadline, value);
+  }
+
+  /** As `putString` with no deadline, in one copy, for a value that lies right after its key. */
+  putAdjoinedString(database: number, source: Block, keyStart: number, keyLength: number, valueLength: number): void {
+    const at = this.#begin(Effect.putString, database, keyLength, valueLength);
+    copyBytes(source, keyStart, keyStart + keyLength + valueLength, this.#frame.block, at);
   }
 
   remove(database: number, key: Span): void {
@@ -97,18 +103,24 @@ export class EffectWriter {
 
   /** Returns where the payload starts; its first `gap` bytes are left to the caller. */
   #add(kind: number, database: number, key: Span, gap: number, bytes: Span): number {
-    const frame = this.#frame;
     const keyLength = key.end - key.start;
-    const payloadLength = gap + bytes.end - bytes.start;
+    const at = this.#begin(kind, database, keyLength, gap + bytes.end - bytes.start);
+    const { block } = this.#frame;
+    copyBytes(key.block, key.start, key.end, block, at);
+    copyBytes(bytes.block, bytes.start, bytes.end, block, at + keyLength + gap);
+    return at + keyLength;
+  }
+
+  /** Returns where the key starts, and leaves it and the payload to the caller. */
+  #begin(kind: number, database: number, keyLength: number, payloadLength: number): number {
+    const frame = this.#frame;
     const frameHeader = frame.end === 0 ? FRAME_HEADER_BYTES : 0;
-    const at = frame.reserve(frameHeader + EFFECT_HEADER_BYTES + keyLength + payloadLength) + frameHeader;
-    const { block } = frame;
-    const payloadAt = at + EFFECT_HEADER_BYTES + keyLength;
-    block.view.setInt32(at, kind | (database << 8) | (keyLength << 16), true);
-    block.view.setInt32(at + 4, payloadLength, true);
-    copyBytes(key.block, key.start, key.end, block, at + EFFECT_HEADER_BYTES);
-    copyBytes(bytes.block, bytes.start, bytes.end, block, payloadAt + gap);
-    frame.end = payloadAt + payloadLength;
-    return payloadAt;
+    const size = EFFECT_HEADER_BYTES + keyLength + payloadLength;
+    const at = frame.reserve(frameHeader + size) + frameHeader;
+    const { view } = frame.block;
+    view.setInt32(at, kind | (database << 8) | (keyLength << 16), true);
+    view.setInt32(at + 4, payloadLength, true);
+    frame.end = at + size;
+    return at + EFFECT_HEADER_BYTES;
   }
 }

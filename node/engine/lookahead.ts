@@ -42,7 +42,7 @@ export function touchExpected(records: Records): void {
   count = 0;
 }
 
-export function touchRecords({ arena }: Records, found: ArrayLike<Ref>, length: number): void {
+function touchRecords({ arena }: Records, found: ArrayLike<Ref>, length: number): void {
   let sum = 0;
   for (let index = 0; index < length; index++) {
     const ref = found[index];

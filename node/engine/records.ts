@@ -10,10 +10,6 @@ import * as record from './record.ts';
 /** A point in the order that walks follow: by slot, then by unsigned hash. A walk starts and ends at 0. */
 export type Cursor = number;
 
-export function cursorOf(key: Key): Cursor {
-  return key.slot * HASH_SPACE + (key.hash >>> 0);
-}
-
 const NO_TABLE = new KeyTable(0, MIN_BITS);
 /** Shared until a first key comes, since most databases never get one. */
 const NO_SLOTS: (KeyIndex | undefined)[] = new Array(SLOT_COUNT).fill(undefined);

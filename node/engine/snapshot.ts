@@ -1,17 +1,18 @@
 // The keyspace as it was at one moment, produced without a fork or a pause: a walk saves keys in short slices, and a
 // key that is about to change before the walk reaches it is saved first. It serves files and full syncs alike.
+// The walk follows memory and not the index, which would miss the cache at every key.
 import type { Slice } from '../../protocol/bytes.ts';
-import { offsetOf, type Ref } from './arena.ts';
+import { addressOf, offsetOf, type Ref } from './arena.ts';
 import { EffectWriter } from './effects.ts';
 import type { Keyspace } from './keyspace.ts';
-import { touchRecords } from './lookahead.ts';
-import { flagsOf, setFlags } from './record.ts';
-import type { Cursor } from './records.ts';
+import { flagsOf, HEADER_BYTES, hasDeadline, hasObject, keyLengthOf, setFlags, valueLengthOf } from './record.ts';
 import type { Store, Walk } from './store.ts';
 
 const FRAME_BYTES = 128 * 1024;
-const STEP_KEYS = 64;
-const SLICE_MS = 2;
+const STEP_CELLS = 64;
+/** Where cells are mostly free, a step looks at up to this many runs of them. */
+const STEP_RUNS = 32;
+const SLICE_MS = 0.5;
 const CONGESTED_WAIT_MS = 1;
 
 export interface SnapshotSink {
@@ -24,7 +25,7 @@ export interface SnapshotSink {
 
 interface StoreWalk extends Walk {
   readonly store: Store;
-  cursor: Cursor;
+  address: number;
 }
 
 export class Snapshot {
@@ -35,6 +36,7 @@ export class Snapshot {
   readonly #effects = new EffectWriter();
   readonly #walks: StoreWalk[];
   #sink: SnapshotSink | undefined;
+  #frameCount = 0;
   #done = false;
 
   /** Undefined if too many are in progress. The moment is now; frames come from the next turn on. */
@@ -50,7 +52,8 @@ export class Snapshot {
     this.#sink = sink;
     this.#walks = keyspace.stores.flatMap((store, database) => {
       if (store.records.count === 0) return [];
-      const walk = { store, mark, cursor: 0, save: (ref: Ref) => this.#save(store, database, ref) };
+      const save = (ref: Ref): void => this.#save(store, database, ref);
+      const walk = { store, mark, address: 0, endAddress: store.records.arena.endAddress, save };
       store.walks.push(walk);
       return [walk];
     });
@@ -59,6 +62,7 @@ export class Snapshot {
 
   /** Hands over what has been saved so far, so that it precedes whatever the caller sends next. */
   flush(): void {
+    this.#frameCount++;
     this.#effects.takeFrame((frame) => this.#sink?.write(frame));
   }
 
@@ -97,17 +101,23 @@ export class Snapshot {
   #advance(walk: StoreWalk): void {
     const { records, walks } = walk.store;
     const refs: Ref[] = [];
-    // Fewer keys to a step where values are large, so that a step stays short.
-    const wanted = Math.ceil((FRAME_BYTES * records.count) / (walk.store.usedBytes + 1));
-    walk.cursor = records.collect(walk.cursor, Math.max(1, Math.min(wanted, STEP_KEYS)), refs);
-    touchRecords(records, refs, refs.length);
+    let next = walk.address;
+    for (let runs = 0; runs < STEP_RUNS && refs.length < STEP_CELLS && next < walk.endAddress; runs++)
+      next = records.arena.collect(next, STEP_CELLS, refs);
+    const frameCount = this.#frameCount;
     for (const ref of refs) {
+      // A step ends with its frame, so that it stays short where values are large.
+      if (this.#frameCount !== frameCount) {
+        walk.address = addressOf(ref);
+        return;
+      }
       const view = records.viewOf(ref);
       const flags = flagsOf(view, offsetOf(ref));
       if (flags & this.#mark) setFlags(view, offsetOf(ref), flags & ~this.#mark);
       else walk.save(ref);
     }
-    if (walk.cursor !== 0) return;
+    walk.address = next;
+    if (next < walk.endAddress) return;
     walks.splice(walks.indexOf(walk), 1);
     this.#walks.shift();
   }
@@ -115,7 +125,20 @@ export class Snapshot {
   #save(store: Store, database: number, ref: Ref): void {
     if (!this.#sink) return;
     this.savedKeyCount++;
-    this.#effects.putString(database, store.records.nameOf(ref), store.stringOf(ref), store.records.deadlineOf(ref));
+    const { records } = store;
+    const block = records.arena.blockOf(ref);
+    const { view } = block;
+    const at = offsetOf(ref);
+    if (hasObject(view, at) || hasDeadline(view, at))
+      this.#effects.putString(database, records.nameOf(ref), store.stringOf(ref), records.deadlineOf(ref));
+    else
+      this.#effects.putAdjoinedString(
+        database,
+        block,
+        at + HEADER_BYTES,
+        keyLengthOf(view, at),
+        valueLengthOf(view, at),
+      );
     if (this.#effects.pendingBytes >= FRAME_BYTES) this.flush();
   }
 }

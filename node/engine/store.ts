@@ -1,11 +1,11 @@
 // The values of one database, and every way to change them. Commands and replay both come through here, so this is
 // where a snapshot in progress gets to save a key before it changes.
 import { copyBytes, NO_BYTES, type Slice, type Span } from '../../protocol/bytes.ts';
-import { NO_REF, offsetOf, type Ref } from './arena.ts';
+import { addressOf, NO_REF, offsetOf, type Ref } from './arena.ts';
 import { BigString } from './big-string.ts';
 import type { Key } from './key.ts';
 import * as record from './record.ts';
-import { type Cursor, cursorOf, Records } from './records.ts';
+import { Records } from './records.ts';
 
 /** A value with a structure of its own. Big collections will be further kinds. */
 type ValueObject = BigString;
@@ -15,9 +15,14 @@ const OBJECT_NUMBER_BYTES = 4;
 /** A snapshot's walk through one store. */
 export interface Walk {
   readonly mark: number;
-  /** Keys before this have been saved. */
-  readonly cursor: Cursor;
+  /** The addresses that it has yet to visit. Records before them are saved, and records after them are too new. */
+  readonly address: number;
+  readonly endAddress: number;
   save(ref: Ref): void;
+}
+
+function isAhead(ref: Ref, { address, endAddress }: Walk): boolean {
+  return addressOf(ref) >= address && addressOf(ref) < endAddress;
 }
 
 export class Store {
@@ -60,9 +65,7 @@ export class Store {
     const length = Math.max(oldLength, offset + bytes.end - bytes.start);
     let target: Slice;
     if (length <= record.MAX_PACKED_BYTES) {
-      target = records.packedValueOf(
-        records.reshape(key, record.STRING, this.#preserve(key), length, oldLength, deadline),
-      );
+      target = records.packedValueOf(this.#reshape(key, record.STRING, 0, length, oldLength, deadline));
     } else {
       const object = this.#objectOf(old) ?? new BigString(old === NO_REF ? NO_BYTES : records.packedValueOf(old));
       this.#putObject(key, record.STRING, object, deadline);
@@ -78,9 +81,9 @@ export class Store {
   setDeadline(key: Key, deadline: number): void {
     const { records } = this;
     const ref = records.find(key);
-    const flags = this.#preserve(key) | (this.#objectOf(ref) ? record.HAS_OBJECT : 0);
+    const flags = this.#objectOf(ref) ? record.HAS_OBJECT : 0;
     const { length } = records.packedValueOf(ref);
-    records.reshape(key, this.typeOf(ref), flags, length, length, deadline);
+    this.#reshape(key, this.typeOf(ref), flags, length, length, deadline);
   }
 
   remove(key: Key): void {
@@ -119,10 +122,17 @@ export class Store {
   }
 
   #replace(key: Key, type: number, flags: number, valueLength: number, deadline: number): Ref {
-    const marks = this.#preserve(key);
     const oldNumber = this.#objectNumberAt(key);
-    const ref = this.records.reshape(key, type, flags | marks, valueLength, 0, deadline);
+    const ref = this.#reshape(key, type, flags, valueLength, 0, deadline);
     this.#releaseObject(oldNumber);
+    return ref;
+  }
+
+  /** The new record is marked for each walk that will come upon it, since it is not of that walk's moment. */
+  #reshape(key: Key, type: number, flags: number, valueLength: number, keptLength: number, deadline: number): Ref {
+    this.#preserve(key);
+    const ref = this.records.reshape(key, type, flags, valueLength, keptLength, deadline);
+    if (this.walks.length > 0) this.#markAhead(ref);
     return ref;
   }
 
@@ -150,24 +160,23 @@ export class Store {
     this.#freeObjectNumbers.push(number);
   }
 
-  /** Saves the key for each walk that has yet to reach it. Returns the marks that tell those walks to pass it by. */
-  #preserve(key: Key): number {
-    return this.walks.length === 0 ? 0 : this.#saveAhead(key);
+  /** Saves the key for each walk that has yet to reach it. */
+  #preserve(key: Key): void {
+    if (this.walks.length > 0) this.#saveAhead(this.records.find(key));
   }
 
-  #saveAhead(key: Key): number {
-    const ref = this.records.find(key);
-    let marks = 0;
-    for (const walk of this.walks) {
-      if (cursorOf(key) < walk.cursor) continue;
-      marks |= walk.mark;
-      if (ref === NO_REF) continue;
-      const view = this.records.viewOf(ref);
-      const flags = record.flagsOf(view, offsetOf(ref));
-      if (flags & walk.mark) continue;
-      walk.save(ref);
-      record.setFlags(view, offsetOf(ref), flags | walk.mark);
-    }
-    return marks;
+  #saveAhead(ref: Ref): void {
+    if (ref === NO_REF) return;
+    const flags = record.flagsOf(this.records.viewOf(ref), offsetOf(ref));
+    for (const walk of this.walks) if (isAhead(ref, walk) && !(flags & walk.mark)) walk.save(ref);
+    this.#markAhead(ref);
+  }
+
+  /** Tells those walks to pass the record by. */
+  #markAhead(ref: Ref): void {
+    const view = this.records.viewOf(ref);
+    let flags = record.flagsOf(view, offsetOf(ref));
+    for (const walk of this.walks) if (isAhead(ref, walk)) flags |= walk.mark;
+    record.setFlags(view, offsetOf(ref), flags);
   }
 }

@@ -62,6 +62,21 @@ test('a snapshot is not disturbed by tables that split and shrink under its walk
   expectContents(follower.keyspace, atStart);
 });
 
+test('a snapshot is not disturbed when the page under its walk is freed, and made again with other cells', () => {
+  const model = new Model();
+  const names = Array.from({ length: 2500 }, (_, number) => `${number}`);
+  for (const name of names) model.set(0, name, 'o'.repeat(1000));
+  const { follower, snapshot, atStart } = start(model);
+  snapshot.step();
+  for (const name of names) model.delete(0, name);
+  for (const name of names) model.set(0, name, 'n'.repeat(1400));
+  const later = start(model);
+  snapshot.complete();
+  later.snapshot.complete();
+  expectContents(follower.keyspace, atStart);
+  expectContents(later.follower.keyspace, later.atStart);
+});
+
 test.each([false, true])('a snapshot interleaved with the log gives the live keyspace (slotted: %s)', (slotted) => {
   for (let seed = 0; seed < 6; seed++) {
     const { model, changes } = filled(slotted, seed, 200);

@@ -67,6 +67,19 @@ test('BGSAVE keeps the data of its own instant, whatever is written during it', 
   expect(await dumpData(lab, node)).toEqual(before);
 });
 
+test('a snapshot of many megabytes, synced as it grows, comes back whole', async () => {
+  const lab = testLab();
+  const node = await startNode(lab, { appendonly: 'no' });
+  const client = connect(lab, node);
+  const keys = Array.from({ length: 1000 }, (_, index) => `key:${index}`);
+  const values = keys.map((key) => key.repeat(3000));
+  await Promise.all(keys.map((key, index) => client.set(key, values[index])));
+  await client.pipeline().bgsave().del(keys.slice(500)).exec();
+  await until('the snapshot', () => filesOf(node, 'snapshot').length > 0);
+  await restart(lab, node, 'SIGKILL');
+  expect((await connect(lab, node).mget(keys)).filter((value, index) => value === values[index])).toHaveLength(1000);
+});
+
 test.each([
   ['a log that has grown', { 'auto-aof-rewrite-min-size': '1kb' }],
   ['a save rule', { appendonly: 'no', save: '1 1' }],
