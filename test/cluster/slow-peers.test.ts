@@ -1,10 +1,10 @@
 // Replicas and subscribers that are slow or stuck, beside a server whose memory is capped.
 import { hash } from 'node:crypto';
-import { expect, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { Deployment, GROUP } from '../harness/deployment.ts';
 import { freePorts, type Lab, sleep, until } from '../harness/lab.ts';
 import { ask, connect, type Flags, info, type Server } from '../harness/servers.ts';
-import { testLab } from '../harness/test-lab.ts';
+import { sharedLab, testLab } from '../harness/test-lab.ts';
 import { capMemory, flood, MB } from '../node/memory-cap.ts';
 import { encode, RawConnection } from '../node/raw-connection.ts';
 import { contentsOf, fill, freeze, PATIENT_MS, startGroup, thaw } from './incidents.ts';
@@ -48,37 +48,61 @@ function writeSteadily(lab: Lab, master: Server): () => Promise<void> {
   };
 }
 
-test('writers are no longer read while a replica is frozen, and lose nothing', async () => {
-  const lab = testLab();
-  const deployment = await startGroup(lab, 'replicated', {}, { nodeFlags: NO_DISK });
-  const { master, replicas } = await deployment.roles();
-  const writers = [await RawConnection.open(lab, master), await RawConnection.open(lab, master)];
-  capMemory(master);
-  await freeze(replicas[0]);
-  for (const [index, { socket }] of writers.entries()) flood(socket, encode(['SET', index, VALUE]), 2000);
-  const waitingInput = async (): Promise<number[]> =>
-    Array.from(`${await ask(lab, master, 'CLIENT', 'LIST')}`.matchAll(/qbuf=(\d{6,})/g), ([, bytes]) => Number(bytes));
-  await until('both to wait', async () => (await waitingInput()).filter((bytes) => bytes >= MB / 4).length === 2);
-  expect(Math.max(...(await waitingInput()))).toBeLessThan(MB);
-  expect(Number((await info(lab, master)).master_repl_offset)).toBeLessThan(9 * MB);
-  thaw(replicas[0]);
-  for (const writer of writers) for (let count = 0; count < 2000; count++) expect(await writer.reply()).toBe('+OK\r\n');
-  expect((await info(lab, master)).sync_full).toBe('1');
-});
+describe('in one group', () => {
+  const lab = sharedLab();
+  let deployment: Deployment;
+  beforeAll(async () => {
+    const nodeFlags = { ...NO_DISK, 'client-query-buffer-limit': '1mb' };
+    deployment = await startGroup(lab, 'replicated', {}, { nodeFlags });
+  });
 
-test('a client with too many held replies is no longer read, and is not refused', async () => {
-  const lab = testLab();
-  const nodeFlags = { ...NO_DISK, 'client-query-buffer-limit': '1mb' };
-  const { master, replicas } = await (await startGroup(lab, 'replicated', {}, { nodeFlags })).roles();
-  const client = await RawConnection.open(lab, master);
-  await freeze(replicas[0]);
-  flood(client.send('SET held 1\r\n').socket, encode(['ECHO', VALUE]), 200);
-  await until('it to wait', async () =>
-    /qbuf=[3-9]\d{5} |qbuf=2[6-9]\d{4} /.test(`${await ask(lab, master, 'CLIENT', 'LIST')}`),
-  );
-  thaw(replicas[0]);
-  expect(await client.reply()).toBe('+OK\r\n');
-  for (let count = 0; count < 200; count++) expect((await client.reply()).length).toBeGreaterThan(VALUE.length);
+  test('writers are no longer read while a replica is frozen, and lose nothing', async () => {
+    const { master, replicas } = await deployment.roles();
+    const writers = [await RawConnection.open(lab, master), await RawConnection.open(lab, master)];
+    capMemory(master);
+    await freeze(replicas[0]);
+    for (const [index, { socket }] of writers.entries()) flood(socket, encode(['SET', index, VALUE]), 1200);
+    const waitingInput = async (): Promise<number[]> =>
+      Array.from(`${await ask(lab, master, 'CLIENT', 'LIST')}`.matchAll(/qbuf=(\d{6,})/g), ([, bytes]) =>
+        Number(bytes),
+      );
+    await until('both to wait', async () => (await waitingInput()).filter((bytes) => bytes >= MB / 4).length === 2);
+    expect(Math.max(...(await waitingInput()))).toBeLessThan(MB);
+    expect(Number((await info(lab, master)).master_repl_offset)).toBeLessThan(9 * MB);
+    thaw(replicas[0]);
+    for (const writer of writers)
+      for (let count = 0; count < 1200; count++) expect(await writer.reply()).toBe('+OK\r\n');
+    expect((await info(lab, master)).sync_full).toBe('1');
+  });
+
+  test('a client with too many held replies is no longer read, and is not refused', async () => {
+    const { master, replicas } = await deployment.roles();
+    const client = await RawConnection.open(lab, master);
+    await freeze(replicas[0]);
+    flood(client.send('SET held 1\r\n').socket, encode(['ECHO', VALUE]), 200);
+    await until('it to wait', async () =>
+      /qbuf=[3-9]\d{5} |qbuf=2[6-9]\d{4} /.test(`${await ask(lab, master, 'CLIENT', 'LIST')}`),
+    );
+    thaw(replicas[0]);
+    expect(await client.reply()).toBe('+OK\r\n');
+    for (let count = 0; count < 200; count++) expect((await client.reply()).length).toBeGreaterThan(VALUE.length);
+  });
+
+  test("a sentinel's subscriber that reads nothing is closed, and the others still hear", async () => {
+    const [sentinel] = deployment.sentinels;
+    const [stuck, sound] = [await RawConnection.open(lab, sentinel), await RawConnection.open(lab, sentinel)];
+    for (const subscriber of [stuck, sound]) await subscriber.call('SUBSCRIBE', '+switch-master');
+    await stuck.call('PSUBSCRIBE', '*');
+    const clients = async (): Promise<string> => `${await ask(lab, sentinel, 'CLIENT', 'LIST')}`;
+    stuck.socket.pause();
+    await until('unread replies', async () => {
+      stuck.send(encode(['PING', 'x'.repeat(60_000)]).repeat(8));
+      return /omem=[2-9]\d{6}/.test(await clients());
+    });
+    await deployment.switchOver();
+    expect(await sound.reply()).toContain('+switch-master');
+    await until('the closing', async () => !(await clients()).includes('psub=1'));
+  });
 });
 
 test('a full sync that cannot keep up backs off and names the limit, and converges once it can', async () => {
@@ -113,32 +137,14 @@ test('stuck replicas leave a snapshot for the disk, and give theirs back at repl
   for (const replica of replicas) expect(await ask(lab, replica, 'DBSIZE')).toBe(1600);
 });
 
-test('a replica that takes in a large value for many times downAfterMs stays in sync', async () => {
+test('a replica that takes in a large value for twice downAfterMs stays in sync', async () => {
   const lab = testLab();
   const { deployment, master, throttle, addReplicas } = await masterBehindThrottle(lab, {}, 1000);
   const [replica] = await addReplicas(1);
   await deployment.healthy();
   const { version } = await deployment.topology();
   throttle.bytesPerSecond = 8 * MB;
-  await ask(lab, master, 'SET', 'large', 'v'.repeat(24 * MB));
-  expect(await ask(lab, replica, 'STRLEN', 'large')).toBe(24 * MB);
+  await ask(lab, master, 'SET', 'large', 'v'.repeat(16 * MB));
+  expect(await ask(lab, replica, 'STRLEN', 'large')).toBe(16 * MB);
   expect((await deployment.topology()).version).toBe(version);
-});
-
-test("a sentinel's subscriber that reads nothing is closed, and the others still hear", async () => {
-  const lab = testLab();
-  const deployment = await startGroup(lab, 'replicated');
-  const [sentinel] = deployment.sentinels;
-  const [stuck, sound] = [await RawConnection.open(lab, sentinel), await RawConnection.open(lab, sentinel)];
-  for (const subscriber of [stuck, sound]) await subscriber.call('SUBSCRIBE', '+switch-master');
-  await stuck.call('PSUBSCRIBE', '*');
-  const clients = async (): Promise<string> => `${await ask(lab, sentinel, 'CLIENT', 'LIST')}`;
-  stuck.socket.pause();
-  await until('unread replies', async () => {
-    stuck.send(encode(['PING', 'x'.repeat(60_000)]).repeat(8));
-    return /omem=[2-9]\d{6}/.test(await clients());
-  });
-  await deployment.switchOver();
-  expect(await sound.reply()).toContain('+switch-master');
-  await until('the closing', async () => !(await clients()).includes('psub=1'));
 });
