@@ -29,6 +29,8 @@ test('512 MB is written, saved and sent in a full sync, with no failover and no 
   const counting = (async () => {
     for (let count = 1; isCounting; count++) expect(await bystander.incr('count')).toBe(count);
   })();
+  // It is awaited at the end, which a failure before then would skip.
+  counting.catch(() => {});
 
   const writer = (await RawConnection.open(lab, master)).send(`*3\r\n$3\r\nSET\r\n$4\r\nhuge\r\n$${SIZE}\r\n`);
   writer.socket.write(value);
