@@ -1,6 +1,7 @@
-// Strikes a master under load, and measures how long writes stop and how many acknowledged ones are lost.
+// Strikes a master or its replica under load, and measures how long writes stop and how many acknowledged ones are lost.
 import { randomInt } from 'node:crypto';
-import { sleep, until } from '../test/harness/lab.ts';
+import { type Lab, sleep, until } from '../test/harness/lab.ts';
+import { info } from '../test/harness/servers.ts';
 import { type Audit, Ledger } from './ledger.ts';
 import type { Machine } from './machines.ts';
 import { inLab, printHead, printRow, spread } from './report.ts';
@@ -12,7 +13,7 @@ const SETTLE_MS = 500;
 /** Each resolves with the way to undo it, where there is one. */
 type Fault = (master: Machine, system: System) => Promise<(() => unknown) | undefined>;
 
-export const FAULTS: Record<string, Fault> = {
+const MASTER_FAULTS: Record<string, Fault> = {
   crash: async ({ program }) => void program.signal('SIGKILL'),
   /** The master's host also runs the leading sentinel. */
   async 'host-crash'(master, system) {
@@ -32,7 +33,15 @@ export const FAULTS: Record<string, Fault> = {
   switchover: async (master, system) => void (await system.switchOver(master)),
 };
 
-function runOnce(systemName: string, fault: Fault): Promise<Audit> {
+const REPLICA_FAULTS = { 'replica-crash': MASTER_FAULTS.crash, 'replica-freeze': MASTER_FAULTS.freeze };
+export const FAULTS: Record<string, Fault> = { ...MASTER_FAULTS, ...REPLICA_FAULTS };
+
+async function replicaOf(lab: Lab, master: Machine, { nodes }: System): Promise<Machine> {
+  const { slave0 } = await info(lab, master);
+  return nodes.find(({ port }) => slave0.includes(`port=${port},`)) as Machine;
+}
+
+function runOnce(systemName: string, faultName: string): Promise<Audit> {
   return inLab(async (lab) => {
     const system = await SYSTEMS[systemName](lab, DOWN_AFTER_MS);
     const ledger = new Ledger(lab, system);
@@ -40,8 +49,10 @@ function runOnce(systemName: string, fault: Fault): Promise<Audit> {
     // At a random moment, so that no system's heartbeat is always just before or after it.
     await sleep(randomInt(1500, 2500));
     if (ledger.firstOtherThan(master)) throw new Error(`${systemName} failed over with no fault`);
-    const undo = await fault(master, system);
-    const successor = await until('a new master', () => ledger.firstOtherThan(master));
+    const strikesReplica = faultName in REPLICA_FAULTS;
+    const undo = await FAULTS[faultName](strikesReplica ? await replicaOf(lab, master, system) : master, system);
+    if (strikesReplica) await sleep(DOWN_AFTER_MS);
+    const successor = strikesReplica ? master : await until('a new master', () => ledger.firstOtherThan(master));
     await sleep(SETTLE_MS);
     await undo?.();
     await sleep(SETTLE_MS);
@@ -54,7 +65,7 @@ export async function benchFailover(systems: string[], faults: string[], runs: n
   for (const fault of faults) {
     for (const system of systems) {
       const audits: Audit[] = [];
-      while (audits.length < runs) audits.push(await runOnce(system, FAULTS[fault]));
+      while (audits.length < runs) audits.push(await runOnce(system, fault));
       const sum = (field: keyof Audit): number => audits.reduce((total, audit) => total + audit[field], 0);
       printRow(
         system,
