@@ -26,3 +26,10 @@ export function frameSize(bytes: Buffer, at: number): number | undefined {
 export function isIntact(frame: Buffer): boolean {
   return crc32(frame.subarray(FRAME_HEADER_BYTES)) === frame.readUInt32LE(8);
 }
+
+/** Thrown for a frame whose checksum is right and whose content makes no sense. */
+export class MalformedFrame extends Error {}
+
+export function requireSense(makesSense: boolean): void {
+  if (!makesSense) throw new MalformedFrame('a frame has a good checksum and bad content');
+}

@@ -1,6 +1,6 @@
 // Files made of checksummed frames. The first frame is a JSON header that names the file's kind and format.
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import { FRAME_HEADER_BYTES, frameOf, frameSize, isIntact } from '../protocol/frame.ts';
+import { FRAME_HEADER_BYTES, frameOf, frameSize, isIntact, MalformedFrame } from '../protocol/frame.ts';
 import { DamageError, requireFormat, withPath } from './durable-file.ts';
 import { StartupError } from './startup-error.ts';
 
@@ -105,9 +105,9 @@ function parseHeader<Header>(path: string, frame: Buffer, expected: FileKind): H
 
 export function readFrameFile<Header>(path: string, expected: FileKind, visitor: FrameVisitor<Header>): ReadOutcome {
   const descriptor = openSync(path, 'r');
+  let at = 0;
   try {
     const file = new FileWindow(descriptor);
-    let at = 0;
     const broken = (restFrom: number): ReadOutcome => ({
       ending: file.isZero(restFrom, file.size) ? 'garbled' : 'damaged',
       intactBytes: at,
@@ -126,7 +126,7 @@ export function readFrameFile<Header>(path: string, expected: FileKind, visitor:
     }
     return { ending: 'whole', intactBytes: at, isHole: false };
   } catch (error) {
-    throw withPath(error, path);
+    throw error instanceof MalformedFrame ? damageError(path, at) : withPath(error, path);
   } finally {
     closeSync(descriptor);
   }

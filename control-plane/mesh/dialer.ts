@@ -84,7 +84,9 @@ export class Dialer {
       this.#warnings.warn(`${peer} answers, but the handshake fails; check that both have the same PICKET_SECRET`);
     } else if (this.#attempts > QUIET_ATTEMPTS) {
       const target = formatAddress(meshAddress(this.address));
-      this.#warnings.warn(`${peer} cannot be reached on ${target} (${error.code ?? error.name ?? 'closed'}); still trying`);
+      this.#warnings.warn(
+        `${peer} cannot be reached on ${target} (${error.code ?? error.name ?? 'closed'}); still trying`,
+      );
     }
   }
 }

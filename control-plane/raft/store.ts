@@ -11,7 +11,15 @@ import {
   statSync,
   writeFileSync,
 } from 'node:fs';
-import { FRAME_HEADER_BYTES, frameOf, frameSize, isIntact } from '../../protocol/frame.ts';
+import {
+  FRAME_HEADER_BYTES,
+  frameOf,
+  frameSize,
+  isIntact,
+  MalformedFrame,
+  requireSense,
+} from '../../protocol/frame.ts';
+import { isCount, isListOf } from '../../protocol/shapes.ts';
 import { replaceFile } from '../../runtime/durable-file.ts';
 import { damageError, type FileKind, headerFrame, readFrameFile } from '../../runtime/frame-file.ts';
 import { invariant } from '../../runtime/invariant.ts';
@@ -54,6 +62,23 @@ export function createStore(path: string, header: StoreHeader, first: Write, isC
   replaceFile(path, Buffer.concat([headerFrame(RAFT_LOG, { ...header, birthmark }), writeFrame(first)]));
 }
 
+/** `lastIndex` is where the log ends before this write. */
+function parseWrite(frame: Buffer, lastIndex: number): Write {
+  let write: Write;
+  try {
+    write = { ...JSON.parse(frame.toString('utf8', FRAME_HEADER_BYTES)) };
+  } catch {
+    throw new MalformedFrame();
+  }
+  const { ballot, commitIndex, snapshot, entries } = write;
+  const before = snapshot ? snapshot.last?.index : lastIndex;
+  requireSense([ballot?.term, commitIndex, before].every(isCount) && isListOf(entries, ({ term }) => isCount(term)));
+  const first = entries.length > 0 ? entries[0].index : before + 1;
+  const isGapless = entries.every(({ index }, place) => index === first + place);
+  requireSense(isGapless && first >= 1 && first <= before + 1 && commitIndex < first + entries.length);
+  return write;
+}
+
 function hasFrameAfter(path: string, position: number): boolean {
   const bytes = readFileSync(path);
   for (let at = position + 1; at + FRAME_HEADER_BYTES < bytes.length; at++) {
@@ -66,13 +91,18 @@ function hasFrameAfter(path: string, position: number): boolean {
 export function readStore(path: string): StoreContent {
   let header: StoreHeader | undefined;
   let isCopy = false;
+  let lastIndex = 0;
   const writes: Write[] = [];
   const { ending, intactBytes, isHole } = readFrameFile<StoreHeader & { birthmark: string | null }>(path, RAFT_LOG, {
     header: ({ owner, lineage, joinedIndex, birthmark }) => {
       header = { owner, lineage, joinedIndex };
       isCopy = birthmark !== birthmarkOf(path);
     },
-    frame: (frame) => writes.push(JSON.parse(frame.toString('utf8', FRAME_HEADER_BYTES))),
+    frame(frame) {
+      const write = parseWrite(frame, lastIndex);
+      lastIndex = write.entries.at(-1)?.index ?? write.snapshot?.last.index ?? lastIndex;
+      writes.push(write);
+    },
   });
   // Only the last write can be unsynced, and a power cut can keep its later sectors without its first.
   const isDamaged = ending === 'damaged' && (!isHole || hasFrameAfter(path, intactBytes));

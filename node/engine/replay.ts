@@ -1,16 +1,18 @@
 // Applies frames of effects, from disk or from the master.
 import { Slice, type Span, textOf } from '../../protocol/bytes.ts';
-import { FRAME_HEADER_BYTES } from '../../protocol/frame.ts';
+import { FRAME_HEADER_BYTES, requireSense } from '../../protocol/frame.ts';
+import { isCount } from '../../protocol/shapes.ts';
 import { slotOf } from '../../protocol/slot.ts';
-import { invariant } from '../../runtime/invariant.ts';
+import { NO_REF } from './arena.ts';
 import { EFFECT_HEADER_BYTES, Effect, NUMBER_BYTES } from './effects.ts';
-import { hashOf, Key } from './key.ts';
-import type { Keyspace } from './keyspace.ts';
+import { hashOf, Key, MAX_KEY_BYTES } from './key.ts';
+import { DATABASE_COUNT, type Keyspace } from './keyspace.ts';
 import { expectLookup, touchExpected } from './lookahead.ts';
 import { NO_DEADLINE } from './record.ts';
 import type { Store } from './store.ts';
 
 const BATCH_EFFECTS = 64;
+const MAX_STRING_BYTES = 512 << 20;
 const hashes = new Int32Array(BATCH_EFFECTS);
 const slots = new Int32Array(BATCH_EFFECTS);
 
@@ -23,16 +25,21 @@ export interface ReplayTarget {
 }
 
 const keyEndOf = (view: DataView, at: number): number => at + EFFECT_HEADER_BYTES + view.getUint16(at + 2, true);
-const endOf = (view: DataView, at: number): number => keyEndOf(view, at) + view.getInt32(at + 4, true);
+const endOf = (view: DataView, at: number): number => keyEndOf(view, at) + view.getUint32(at + 4, true);
+
+function fits(view: DataView, at: number, end: number): boolean {
+  return at + EFFECT_HEADER_BYTES <= end && endOf(view, at) <= end && view.getUint8(at + 1) < DATABASE_COUNT;
+}
 
 export function replayFrame({ block, start, end }: Span, target: ReplayTarget): void {
   const { view, bytes } = block;
   const { keyspace } = target;
   let at = start + FRAME_HEADER_BYTES;
   while (at < end) {
+    requireSense(fits(view, at, end));
     const { records } = target.stores[bytes[at + 1]];
     let count = 0;
-    for (let next = at; next < end && count < BATCH_EFFECTS; next = endOf(view, next), count++) {
+    for (let next = at; count < BATCH_EFFECTS && fits(view, next, end); next = endOf(view, next), count++) {
       const keyStart = next + EFFECT_HEADER_BYTES;
       hashes[count] = hashOf(block, keyStart, keyEndOf(view, next));
       slots[count] = keyspace.slotted ? slotOf(bytes, keyStart, keyEndOf(view, next)) : 0;
@@ -49,11 +56,33 @@ export function replayFrame({ block, start, end }: Span, target: ReplayTarget): 
   }
 }
 
+function isApplicable(kind: number, store: Store, key: Key, number: number, restLength: number): boolean {
+  if (kind === Effect.remove || kind === Effect.flush || kind === Effect.endSnapshot) return true;
+  if (restLength < 0 || !Number.isFinite(number)) return false;
+  const isDatabase = isCount(number) && number < DATABASE_COUNT;
+  switch (kind) {
+    case Effect.putExpiringString:
+      return true;
+    case Effect.setDeadline:
+      return store.records.find(key) !== NO_REF;
+    case Effect.writeRange:
+      return isCount(number) && number + restLength <= MAX_STRING_BYTES;
+    case Effect.copy:
+    case Effect.move:
+      return isDatabase && restLength <= MAX_KEY_BYTES && store.records.find(key) !== NO_REF;
+    case Effect.swap:
+      return isDatabase;
+    default:
+      return kind === Effect.beginEpoch && isCount(number);
+  }
+}
+
 function applyOther(kind: number, database: number, key: Key, payload: Slice, target: ReplayTarget): void {
   const { keyspace, stores } = target;
   const store = stores[database];
   const number = payload.length < NUMBER_BYTES ? 0 : payload.block.view.getFloat64(payload.start, true);
   const rest = payload.part(NUMBER_BYTES, payload.length);
+  requireSense(isApplicable(kind, store, key, number, payload.length - NUMBER_BYTES));
   switch (kind) {
     case Effect.putExpiringString:
       store.putString(key, rest, number);
@@ -88,7 +117,5 @@ function applyOther(kind: number, database: number, key: Key, payload: Slice, ta
     case Effect.endSnapshot:
       target.endSnapshot();
       break;
-    default:
-      invariant(false, `effect ${kind} is one that this format has`);
   }
 }

@@ -2,6 +2,8 @@
 import { renameSync, rmSync, truncateSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Slice } from '../../protocol/bytes.ts';
+import { requireSense } from '../../protocol/frame.ts';
+import { isCount, isHistory } from '../../protocol/shapes.ts';
 import { DamageError, syncPath } from '../../runtime/durable-file.ts';
 import { damageError, type ReadOutcome, readFrameFile } from '../../runtime/frame-file.ts';
 import type { Logger } from '../../runtime/logger.ts';
@@ -29,6 +31,7 @@ function loadSnapshot(path: string, log: Log): number {
   let complete = false;
   const { ending, intactBytes } = readFrameFile<SnapshotHeader>(path, SNAPSHOT_FILE, {
     header({ offset, history }) {
+      requireSense(isCount(offset) && isHistory(history));
       load = log.restartAt(offset, history, () => {
         complete = true;
       });

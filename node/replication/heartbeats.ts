@@ -2,6 +2,7 @@
 import type { MessagePort } from 'node:worker_threads';
 import { type Address, formatAddress } from '../../protocol/address.ts';
 import type { FromSentinel, Holding, NodeReport, Reign, Roster, ToSentinel } from '../../protocol/link.ts';
+import { isFromSentinel } from '../../protocol/shapes.ts';
 import { DEFAULT_DOWN_AFTER_MS, type NodeRecord } from '../../protocol/topology.ts';
 import { Alarm } from '../../runtime/alarm.ts';
 import { KeptLink } from '../../runtime/kept-link.ts';
@@ -61,6 +62,10 @@ export function sendHeartbeats({ sentinels: seeds, secret, node, first }: Thread
   }
 
   function read(message: FromSentinel, from: Sentinel): void {
+    if (!isFromSentinel(message)) {
+      from.kept.link.refuse('the node cannot read a message');
+      return;
+    }
     if (message.type === 'heard') return;
     if (message.type === 'roster') {
       from.id = message.from;

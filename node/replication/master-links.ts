@@ -4,6 +4,7 @@ import { formatAddress } from '../../protocol/address.ts';
 import type { Slice } from '../../protocol/bytes.ts';
 import { onLargeWork } from '../../protocol/large-work.ts';
 import type { FollowRequest, ToFollower } from '../../protocol/link.ts';
+import { isToFollower } from '../../protocol/shapes.ts';
 import { type Member, type NodeRecord, nodesOf, sameMember } from '../../protocol/topology.ts';
 import { KeptLink } from '../../runtime/kept-link.ts';
 import { Link, type LinkEnd } from '../../runtime/link.ts';
@@ -145,7 +146,9 @@ export class MasterLinks {
 
   #read(peer: Peer, message: ToFollower): void {
     const { member, log, storage, logger } = this.#parts;
-    if (message.type === 'introduction') {
+    if (!isToFollower(message)) {
+      peer.kept.link.refuse('the node cannot read a message');
+    } else if (message.type === 'introduction') {
       peer.verified = sameMember(message, peer.node);
       if (!peer.verified) peer.kept.link.close('another process answers there');
       else if (peer === this.#master) this.#follow();

@@ -56,4 +56,5 @@ function replicate(dice: Dice, lab: Lab, spoil: Spoiler, sender: 'master' | 'rep
 
 export const streamToReplica: Target = (dice, lab) => replicate(dice, lab, spoilFrames, 'master');
 export const streamToMaster: Target = (dice, lab) => replicate(dice, lab, spoilFrames, 'replica');
+export const messagesToReplica: Target = (dice, lab) => replicate(dice, lab, spoilMessages, 'master');
 export const messagesToMaster: Target = (dice, lab) => replicate(dice, lab, spoilMessages, 'replica');
