@@ -5,11 +5,12 @@ import { installTools } from '../test/harness/tools.ts';
 import { benchFailover, FAULTS } from './failover.ts';
 import { movePrivate } from './machines.ts';
 import { benchPersistence } from './persistence.ts';
+import { benchReplication } from './replication.ts';
 import { SYSTEMS } from './systems.ts';
 import { benchThroughput } from './throughput.ts';
 import { benchSoak, benchStartup } from './up.ts';
 
-const USUAL_PARTS = ['failover', 'throughput', 'persistence', 'startup'];
+const USUAL_PARTS = ['failover', 'throughput', 'replication', 'persistence', 'startup'];
 const among = (flags: string, names: string[]): Option => new Option(flags).choices(names).default(names);
 
 const program = new Command('npm run bench --')
@@ -38,6 +39,7 @@ if (cuts) movePrivate();
 console.log(`${cpus().length} x ${cpus()[0].model}, Node ${process.version}`);
 if (parts.includes('failover')) await benchFailover(systems, faults, runs);
 if (parts.includes('throughput')) await benchThroughput(runs);
+if (parts.includes('replication')) await benchReplication(runs);
 if (parts.includes('persistence')) await benchPersistence(keys, runs);
 if (parts.includes('startup')) await benchStartup(runs);
 if (parts.includes('soak')) await benchSoak(minutes);

@@ -50,11 +50,12 @@ export class ByteQueue implements Span {
   #makeRoom(count: number): void {
     const { block, start, end } = this;
     const needed = end - start + count;
-    expectWork(needed);
     // Sliding down is only worth it when it frees as much as it moves.
     if (needed > this.#capacity || start < end - start) {
       this.#capacity = Math.max(FIRST_BYTES, needed + Math.min(needed, DOUBLING_BYTES + (needed >>> 2)));
       this.block = Block.allocate(this.#capacity);
+    } else {
+      expectWork(needed);
     }
     copyBytes(block, start, end, this.block, 0);
     this.start = 0;

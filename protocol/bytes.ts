@@ -1,4 +1,5 @@
 // Runs of bytes addressed by offsets, so that the hot path never makes a Buffer or a string.
+import { expectWork } from './large-work.ts';
 
 /** Up to this length a loop beats the native copy, whose call costs as much as moving about a hundred bytes. */
 const LOOP_COPY_BYTES = 128;
@@ -15,6 +16,7 @@ export class Block {
 
   /** Not zeroed, so the parts that are never written take no resident memory. */
   static allocate(size: number): Block {
+    expectWork(size);
     return new Block(Buffer.allocUnsafeSlow(size));
   }
 }

@@ -8,6 +8,7 @@ import { isOriginal, makeWitness, removeWitnesses, type Witness } from './witnes
 
 export const IDENTITY_FILE = 'node.json';
 const FORMAT = 1;
+const KEPT_INCARNATIONS = 100;
 const BOOT_ID_PATH = '/proc/sys/kernel/random/boot_id';
 
 export interface Run {
@@ -24,6 +25,8 @@ interface Stored {
   /** Stays raised until the node is in sync again, since a later clean stop does not bring lost writes back. */
   readonly doubt: boolean;
   readonly run: Run;
+  /** Of the latest runs. A directory that was rolled back lacks those that came after. */
+  readonly incarnations: readonly string[];
   /** Null until a run has been recorded. */
   readonly witness: Witness | null;
 }
@@ -31,8 +34,9 @@ interface Stored {
 function readStored(path: string): Stored | undefined {
   const stored = readVersioned<Stored>(path, FORMAT);
   if (stored === undefined) return undefined;
-  const { id, deployment, slotted, doubt, run } = stored;
-  const hasNames = typeof id === 'string' && (deployment === null || typeof deployment === 'string');
+  const { id, deployment, slotted, doubt, run, incarnations } = stored;
+  const hasNames =
+    typeof id === 'string' && Array.isArray(incarnations) && (deployment === null || typeof deployment === 'string');
   if (hasNames && [slotted, doubt, run?.stoppedCleanly].every((flag) => typeof flag === 'boolean')) return stored;
   throw new DamageError(`${path} is damaged: a field is missing or wrong`);
 }
@@ -70,6 +74,7 @@ export class Identity {
       slotted: false,
       doubt: false,
       run: this.#run,
+      incarnations: [],
       witness: null,
     };
     this.isCopy = this.#stored.run !== this.#run && !isOriginal(dir, this.#stored.witness);
@@ -88,6 +93,10 @@ export class Identity {
     return this.#stored.doubt;
   }
 
+  hasRunAs({ incarnation }: Member): boolean {
+    return this.#stored.incarnations.includes(incarnation);
+  }
+
   /** How the last run ended, which decides whether a bad end of the log is expected or is damage. */
   get lastStop(): 'clean' | 'crash' | 'power' {
     if (this.#stored.run === this.#run) return 'crash';
@@ -98,7 +107,8 @@ export class Identity {
   /** Call once the log is recovered, and before anything is added to it. */
   begin(): void {
     const doubt = this.isInDoubt || this.isCopy || !keptEveryWrite(this.#stored.run, this.#run.bootId);
-    this.#store({ run: this.#run, doubt });
+    const incarnations = [...this.#stored.incarnations.slice(1 - KEPT_INCARNATIONS), this.member.incarnation];
+    this.#store({ run: this.#run, doubt, incarnations });
   }
 
   join(deployment: string, slotted: boolean): void {

@@ -240,11 +240,12 @@ export class Supervision {
   #report(): NodeReport {
     const { log, storage, identity } = this.#parts;
     const position = storage.isCopying ? null : log.position;
+    const inSync = this.member.shard?.inSync.find(({ id }) => id === identity.member.id);
     return {
       ...this.member.wishes,
       position,
       keys: log.keyspace.keyCount,
-      whole: position !== null && !identity.isInDoubt,
+      whole: position !== null && !identity.isInDoubt && (inSync === undefined || identity.hasRunAs(inSync)),
       onDisk: this.#isOnDisk(),
       following: position !== null && this.member.following?.streaming === true,
       leaving: this.#leaving,

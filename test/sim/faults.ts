@@ -56,9 +56,12 @@ function setFor<Owner>(owner: Owner, field: keyof Owner, value: Owner[keyof Owne
 
 function replaceDisk({ losses, target }: Scene, backup: Backup | undefined): Mend | undefined {
   if (target.role !== 'node' || !backup || !losses.mayLoseDisk(target)) return undefined;
+  const { self, isInSync } = target.node?.supervision?.member ?? {};
+  // Nothing can tell a rollback to an earlier moment of the same run.
+  const isRollback = isInSync && !backup.get('/data/node.json')?.content.includes(`${self?.incarnation}`);
   target.process?.kill();
   losses.noteLoss(target);
-  target.disk.restore(backup);
+  target.disk.restore(backup, isRollback);
   return restart([target]);
 }
 
@@ -110,7 +113,9 @@ export const FAULTS: Record<string, Fault> = {
   'restore an old copy': (scene) => {
     const backup = scene.backups.get(scene.target);
     // Data under an identity that has since been replaced is rightly refused as a stranger's.
-    return backup?.get('/data/node.json')?.includes(`${scene.target.id}`) ? replaceDisk(scene, backup) : undefined;
+    return backup?.get('/data/node.json')?.content.includes(`${scene.target.id}`)
+      ? replaceDisk(scene, backup)
+      : undefined;
   },
 
   damage({ world, losses, target }) {

@@ -109,6 +109,8 @@ export class Workload {
       ['SET', key, value.repeat(chance.pick([100, 3000]))],
       ['APPEND', key, value],
       ['COPY', key, other, 'REPLACE'],
+      ['RENAME', other, key],
+      ['PEXPIRE', key, `${1 + chance.below(500)}`],
       ['DEL', other],
       ['DBSIZE'],
       ['BGSAVE'],

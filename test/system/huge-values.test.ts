@@ -13,7 +13,7 @@ const SIZE = 512 << 20;
 /** An odd length, so that a piece in the wrong place would show. */
 const PATTERN = randomBytes(1_000_003);
 
-test('512 MB is written, saved and sent in a full sync, with no failover and no replica dropped', async () => {
+test('512 MB is written, saved, copied and sent in a full sync, with no failover and no replica dropped', async () => {
   const lab = testLab();
   const deployment = await Deployment.start(lab, { kind: 'replicated', replicas: 1 });
   const { master, replicas } = await deployment.roles();
@@ -39,6 +39,7 @@ test('512 MB is written, saved and sent in a full sync, with no failover and no 
   // A log this long is rewritten on both nodes, which copies the value once more.
   for (const node of [master, replicas[0]])
     await until('the rewrite', () => filesOf(node, 'snapshot').some((path) => statSync(path).size > SIZE));
+  expect([await ask(lab, master, 'COPY', 'huge', 'twin'), await ask(lab, master, 'DEL', 'twin')]).toEqual([1, 1]);
   await ask(lab, master, 'SET', 'after', 1);
   expect((await deployment.topology()).version).toBe(version);
 

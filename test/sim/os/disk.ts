@@ -31,7 +31,7 @@ export class File {
   }
 }
 
-export type Backup = ReadonlyMap<string, Buffer>;
+export type Backup = ReadonlyMap<string, { readonly content: Buffer; readonly stamp: number }>;
 
 export class Disk {
   files = new Map<string, File>();
@@ -92,13 +92,17 @@ export class Disk {
   }
 
   backUp(): Backup {
-    return new Map(Array.from(this.files, ([path, file]) => [path, Buffer.from(file.content)]));
+    return new Map(
+      Array.from(this.files, ([path, file]) => [path, { content: Buffer.from(file.content), stamp: file.stamp }]),
+    );
   }
 
-  restore(backup: Backup): void {
+  /** The rollback of a volume keeps the files' times, where a copy does not. */
+  restore(backup: Backup, isRollback = false): void {
     this.files = new Map();
-    for (const [path, content] of backup) {
+    for (const [path, { content, stamp }] of backup) {
       const file = this.create(path);
+      if (isRollback) file.stamp = stamp;
       file.append(content);
       file.syncedSize = file.size;
     }
