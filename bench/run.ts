@@ -31,8 +31,7 @@ const { systems, faults, runs, keys, minutes } = program.opts<{
 }>();
 
 const cuts = parts.includes('failover') && faults.includes('partition');
-if (cuts && process.getuid?.() !== 0)
-  program.error('error: the partition fault needs root; or give --faults crash freeze switchover');
+if (cuts && process.getuid?.() !== 0) program.error('error: the partition fault needs root; leave it out of --faults');
 installTools(['valkey-server', 'taskset', ...(cuts ? ['ip', 'nft', 'unshare'] : [])]);
 if (cuts) movePrivate();
 

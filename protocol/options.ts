@@ -153,7 +153,7 @@ export const OPTIONS = {
   peers: option(
     addresses,
     { sentinel: null },
-    'Every sentinel of the quorum, this one included. Without it, just this one.',
+    'This sentinel and the others: 1, 3 or 5 to found a quorum, or the members of one to join. Without it, just this one.',
   ),
   kind: option(oneOf('sharded', 'replicated'), { up: null }, 'The kind of group; sharded at first, then as last run.'),
   shards: option(integer('COUNT', 1, 30), { up: null }, 'The number of shards; 3 at first, then as last run.'),

@@ -16,7 +16,8 @@ const PURE = [
   /^control-plane\/(topology|health|failover|placement)\//,
   /^control-plane\/raft\/(?!store)/,
   /^control-plane\/(supervisor|requests|views)\.ts/,
-  /^node\/replication\/(shard-member|mastership|follower)\.ts/,
+  /^node\/replication\/(shard-member|mastership|follower|damping)\.ts/,
+  /^control-plane\/(recovery\/(custody|rebuilding)|quorum\/membership-plans|links\/relation)\.ts/,
   /^node\/server\/admission\.ts/,
 ];
 
