@@ -64,7 +64,8 @@ function appoint(group: Group, members: Candidate[], why: string): Election {
 /** `answeredMs` is how long ago the first answer came. */
 export function elect(group: Group, shard: Shard, evidence: Evidence, answeredMs: number): Election {
   // A remote node that an operator has made master stays eligible until it has handed over.
-  const answers = answersOf(group, shard, evidence).filter(({ node }) => !node.remote || node.id === shard.lastMaster);
+  const everyAnswer = answersOf(group, shard, evidence);
+  const answers = everyAnswer.filter(({ node }) => !node.remote || node.id === shard.lastMaster);
   const missing = nodesOf(group, shard).filter((node) => !answers.some((answer) => answer.node === node));
   const isMember = (node: NodeRecord): boolean => shard.inSync.some(({ id }) => id === node.id);
   const isUnrestarted = (node: NodeRecord): boolean => includesMember(shard.inSync, node);
@@ -89,7 +90,10 @@ export function elect(group: Group, shard: Shard, evidence: Evidence, answeredMs
   if (missingMembers.length > 0 && !takesAny && !(hasProof && graceIsOver)) return { waitingFor: missingMembers };
   // A node outside the set that is even further has all that the members have. An empty one must not wipe it unasked.
   const [best] = answers;
-  if (!best || (best.report.position === null && missing.length > 0)) return { waitingFor: missing };
+  const holders = missing.filter(
+    (node) => everyAnswer.find((answer) => answer.node === node)?.report.position !== null,
+  );
+  if (!best || (best.report.position === null && holders.length > 0)) return { waitingFor: best ? holders : missing };
   const absent = missingMembers.map(formatAddress).join(', ');
   return appoint(group, [best], absent ? `the furthest, as ${absent} did not return` : 'the furthest after a restart');
 }

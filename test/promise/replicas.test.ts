@@ -114,3 +114,11 @@ test('a cache elects a replica that is out of sync, but only once its master can
   network.cut(master, ...sentinels.slice(2));
   expect(world.runUntil(() => replica.isMaster)).toBeLessThan(50);
 });
+
+test('an empty master does not wait for a remote replica that is empty too', () => {
+  const { world, master, remote } = withRemote();
+  for (const node of [master, remote]) node.losePower(0);
+  for (const node of [master, remote]) node.start();
+  world.runUntilHealthy();
+  expect(world.master).toBe(master);
+});
