@@ -5,6 +5,7 @@ import { existsSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { type DamageError, syncPath } from '../../runtime/durable-file.ts';
 import type { Logger } from '../../runtime/logger.ts';
+import { ALLEGIANCE_FILE } from '../replication/allegiance.ts';
 import { DataFiles } from './data-files.ts';
 import { IDENTITY_FILE } from './identity.ts';
 
@@ -26,6 +27,8 @@ export function finishQuarantine(dir: string, logger: Logger): void {
   if (!existsSync(join(dir, UNFINISHED))) return;
   const suffix = quarantineSuffix();
   const files = new DataFiles(dir);
+  const allegiance = join(dir, ALLEGIANCE_FILE);
+  if (existsSync(allegiance)) renameSync(allegiance, `${allegiance}${suffix}`);
   files.setAside(suffix);
   files.close();
   renameSync(join(dir, UNFINISHED), join(dir, `${IDENTITY_FILE}${suffix}`));
