@@ -135,7 +135,7 @@ export class Node implements NodeFacts {
     if (lacksCopies && !this.#lacksCopies) gate.abandonAll();
     this.#lacksCopies = lacksCopies;
     if (standing !== admission.standing) this.#enter(standing, admission.standing);
-    if (storage.error !== admission.logError) this.#noteLogError(storage.error);
+    if (storage.refusal !== admission.logError) this.#noteLogError(storage.error);
     if (admission.update(standing, member?.group, member?.shard, performance.now())) frontend.resumeWaiting();
     if (admission.isWaiting) this.#waitAlarm.ringBy(admission.waitUntil);
     const mayWrite = !this.#stopping && storage.error === undefined;
@@ -166,7 +166,7 @@ export class Node implements NodeFacts {
   }
 
   #noteLogError(error: string | undefined): void {
-    this.frontend.admission.logError = error;
+    this.frontend.admission.logError = this.storage.refusal;
     if (error === undefined) this.#logger.info('the log can be written again');
     else this.#logger.error(`the log cannot be written, so writes are refused: ${error}`);
   }

@@ -42,7 +42,7 @@ export class Storage {
   readonly #timer: NodeJS.Timeout;
   #logFile: LogFile | undefined;
   #copy: IncomingCopy | undefined;
-  #lastMisfit: { readonly at: number; readonly reason: string } | undefined;
+  #misfitAt = Number.NEGATIVE_INFINITY;
   /** Settles when a full sync's files have their real names. Until then a restart would not find its data. */
   #adoption: Promise<void> | undefined;
   #adoptionError: string | undefined;
@@ -70,6 +70,16 @@ export class Storage {
   /** Why the node can take no writes. */
   get error(): string | undefined {
     return this.logError ?? (this.saver.stopsWrites ? SAVES_FAILING : undefined);
+  }
+
+  /** The same, in the words that Redis gives a client. */
+  get refusal(): string | undefined {
+    return this.logError === undefined ? this.error : `Errors writing to the AOF file: ${this.logError}`;
+  }
+
+  /** Until then it takes no full sync, because the last one did not fit. */
+  get restsUntil(): number {
+    return this.#misfitAt + COPY_REST_MS;
   }
 
   get logError(): string | undefined {
@@ -102,13 +112,12 @@ export class Storage {
   beginCopy(header: SnapshotHeader): void {
     if (this.#adoption) throw new Error('the last full sync is still being stored');
     if (this.#identity.error !== undefined) throw new Error(this.#identity.error);
-    const misfit = this.#lastMisfit;
-    if (misfit && performance.now() < misfit.at + COPY_REST_MS) throw new Error(misfit.reason);
     this.saver.cancel();
     const file = this.#settings.appendonly ? new SnapshotFile(this.#files, header) : undefined;
     try {
       if (file) this.#switchLog(this.#files.pathOf(file.generation, 'log.tmp'), header.offset);
     } catch (error) {
+      this.#misfitAt = performance.now();
       file?.discard();
       throw error;
     }
@@ -128,8 +137,7 @@ export class Storage {
   abandonCopy(): void {
     if (!this.#copy) return;
     const { file } = this.#copy;
-    const reason = file?.error?.message ?? this.#logFile?.error;
-    if (reason !== undefined) this.#lastMisfit = { at: performance.now(), reason };
+    if (file?.error || this.#logFile?.error !== undefined) this.#misfitAt = performance.now();
     this.#copy = undefined;
     file?.discard();
     if (file) rmSync(this.#files.pathOf(file.generation, 'log.tmp'), { force: true });

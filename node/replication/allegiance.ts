@@ -2,8 +2,7 @@
 import { join } from 'node:path';
 import type { Holding, Reign, Roster } from '../../protocol/link.ts';
 import { type Group, includesMember, type NodeRecord, shardOf } from '../../protocol/topology.ts';
-import { readVersioned, writeVersioned } from '../../runtime/durable-file.ts';
-import { StartupError } from '../../runtime/startup-error.ts';
+import { DamageError, readVersioned, writeVersioned } from '../../runtime/durable-file.ts';
 
 export const ALLEGIANCE_FILE = 'quorum.json';
 const FORMAT = 1;
@@ -34,15 +33,16 @@ function addressesOf({ nodes }: Group): string {
   return nodes.map(({ host, port }) => `${host} ${port}`).join();
 }
 
-function readStored(path: string): Stored {
-  const stored = readVersioned<Stored>(path, FORMAT) ?? BLANK;
+/** A file that an earlier identity left would lead the node back to that one's sentinels. */
+function readStored(path: string, id: string): Stored {
+  const { owner, ...stored } = readVersioned<Stored & { owner: string }>(path, FORMAT) ?? { owner: id, ...BLANK };
   const { reign, roster, copy } = stored;
   const isSound =
     (reign === null || Number.isInteger(reign?.generation)) &&
     (roster === null || Array.isArray(roster?.sentinels)) &&
     (copy === null || Array.isArray(copy?.group?.shards));
-  if (!isSound) throw new StartupError(`${path} is damaged: a field is missing or wrong; restore it from a copy`);
-  return stored;
+  if (!isSound) throw new DamageError(`${path} is damaged: a field is missing or wrong`);
+  return owner === id ? stored : BLANK;
 }
 
 export class Allegiance {
@@ -57,7 +57,7 @@ export class Allegiance {
     this.#path = join(dir, ALLEGIANCE_FILE);
     this.#node = node;
     this.#warn = warn;
-    this.#stored = readStored(this.#path);
+    this.#stored = readStored(this.#path, node.id);
     const { reign, roster } = this.#stored;
     const founding = deployment === null ? null : { deployment, lineage: deployment, generation: 0 };
     this.#current = reign?.deployment === deployment ? this.#stored : { reign: founding, roster, copy: null };
@@ -138,7 +138,7 @@ export class Allegiance {
   }
 
   #store(stored: Stored): void {
-    writeVersioned(this.#path, FORMAT, stored);
+    writeVersioned(this.#path, FORMAT, { owner: this.#node.id, ...stored });
     this.#stored = this.#current = stored;
   }
 }

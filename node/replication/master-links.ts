@@ -6,6 +6,7 @@ import { onLargeWork } from '../../protocol/large-work.ts';
 import type { FollowRequest, ToFollower } from '../../protocol/link.ts';
 import { isToFollower } from '../../protocol/shapes.ts';
 import { type Member, type NodeRecord, nodesOf, sameMember } from '../../protocol/topology.ts';
+import { Alarm } from '../../runtime/alarm.ts';
 import { KeptLink } from '../../runtime/kept-link.ts';
 import { Link, type LinkEnd } from '../../runtime/link.ts';
 import type { Logger } from '../../runtime/logger.ts';
@@ -46,6 +47,7 @@ export class MasterLinks {
   /** By incarnation. */
   readonly #peers = new Map<string, Peer>();
   #request: FollowRequest | undefined;
+  readonly #restAlarm = new Alarm(() => this.#follow());
   #heardAt = 0;
   /** Of the latest stream. */
   #acknowledger: Acknowledger | undefined;
@@ -136,9 +138,13 @@ export class MasterLinks {
   }
 
   #follow(): void {
-    const { member, identity } = this.#parts;
+    const { member, identity, storage } = this.#parts;
     const master = this.#master;
-    if (!master?.verified || identity.deployment === null) return;
+    if (!master?.verified || identity.deployment === null || member.following?.streaming) return;
+    if (member.mayDiscard && performance.now() < storage.restsUntil) {
+      this.#restAlarm.ringBy(storage.restsUntil);
+      return;
+    }
     this.#heardAt = performance.now();
     this.#request = member.requestToFollow(identity.deployment);
     if (this.#request) master.kept.link.send(this.#request);

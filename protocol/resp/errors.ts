@@ -57,7 +57,7 @@ export const refusals = {
   arity: (command: string): Refusal => new Refusal(`ERR wrong number of arguments for '${command}' command`),
   invalidExpiry: (command: string): Refusal => new Refusal(`ERR invalid expire time in '${command}' command`),
   moved: (slot: number, host: string, port: number): Refusal => new Refusal(`MOVED ${slot} ${host}:${port}`),
-  logFailing: (reason: string): Refusal => new Refusal(`MISCONF Errors writing to the AOF file: ${reason}`),
+  logFailing: (reason: string): Refusal => new Refusal(`MISCONF ${reason}`),
   unknownSubcommand: (container: string, name: string): Refusal =>
     new Refusal(`ERR unknown subcommand '${clipped(name)}'. Try ${container.toUpperCase()} HELP.`),
   unknownCommand(name: string, rest: Iterable<string>): Refusal {

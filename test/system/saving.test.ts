@@ -34,5 +34,5 @@ test("after a failed BGSAVE, writes are refused in Redis's words", async () => {
   }
   const [theirs, ours] = refusals;
   expect([theirs, ours]).toEqual([expect.stringMatching(/^-MISCONF /), expect.stringMatching(/^-MISCONF /)]);
-  expect(ours).toContain(theirs.slice('-MISCONF '.length));
+  expect(ours).toBe(theirs);
 });
