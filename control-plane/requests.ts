@@ -44,16 +44,19 @@ export function requireShard(group: Group, id: number): Shard {
   return shard;
 }
 
+const usualMinInSync = (replicas: number): number => (replicas >= 2 ? 2 : 1);
+
 /** A field that is left out keeps its value, so that a short declaration cannot reset a group by accident. */
 function specFrom(declaration: GroupDeclaration, old: GroupSpec | undefined): GroupSpec {
   const replicas = declaration.replicas ?? old?.replicas ?? 1;
+  const hasOwnMinimum = old !== undefined && old.minInSync !== usualMinInSync(old.replicas);
   const spec: GroupSpec = {
     kind: declaration.kind,
     shards: declaration.shards ?? old?.shards ?? (declaration.kind === 'sharded' ? 3 : 1),
     replicas,
     remoteReplicas: declaration.remoteReplicas ?? old?.remoteReplicas ?? 0,
     durability: declaration.durability ?? old?.durability ?? 'sync',
-    minInSync: declaration.minInSync ?? (old?.replicas === replicas ? old.minInSync : replicas >= 2 ? 2 : 1),
+    minInSync: declaration.minInSync ?? (hasOwnMinimum ? old.minInSync : usualMinInSync(replicas)),
     downAfterMs: declaration.downAfterMs ?? old?.downAfterMs ?? DEFAULT_DOWN_AFTER_MS,
     busyAfterMs: declaration.busyAfterMs ?? old?.busyAfterMs ?? DEFAULT_BUSY_AFTER_MS,
   };

@@ -14,17 +14,22 @@ import { isVoter, membersOf } from './raft/configuration.ts';
 import {
   applyRecoveryStep,
   type Custody,
+  isFormed,
+  planClaim,
   type RecoveryStep,
   type ReplicatedState,
   reignOf,
 } from './recovery/custody.ts';
 import { type Rebuilding, rebuildingsOf, rebuilt } from './recovery/rebuilding.ts';
+import { RollbackWatch } from './recovery/rollback.ts';
 import { type DeclaredGroup, isDeclared } from './requests.ts';
 import { Supervisor } from './supervisor.ts';
 import type { Change } from './topology/changes.ts';
 import { groupView } from './views.ts';
 
 const PROPOSE_AGAIN_MS = 250;
+const ORPHANS =
+  'Nodes of another deployment call with this group. If its sentinels were lost, POST /v1/recovery/rebuild; otherwise stop those nodes.';
 
 /** An entry of the Raft log. */
 export interface Proposal {
@@ -53,6 +58,7 @@ export class Sentinel {
   readonly #alarm = new Alarm(() => this.#step());
   #custody: Custody | null = null;
   #rebuildDueAt = 0;
+  #rollbackWatch: RollbackWatch | undefined;
   #stepQueued = false;
 
   constructor(options: QuorumOptions) {
@@ -129,9 +135,10 @@ export class Sentinel {
 
   groupView(group: DeclaredGroup): GroupView {
     const view = groupView(group, this.supervisor);
+    if (this.#mayBeOrphaned(group.name)) return { ...view, waitingFor: [ORPHANS] };
     if (!this.isRebuilding(group.name)) return view;
     const waitingFor = ['The group is being rebuilt from its nodes; GET /v1/recovery says which it waits for.'];
-    return { ...view, status: group.shards.length > 0 ? 'degraded' : 'forming', waitingFor };
+    return { ...view, status: view.status === 'healthy' ? 'degraded' : view.status, waitingFor };
   }
 
   topologyView(stale = this.quorum.leader === undefined): TopologyView {
@@ -180,6 +187,26 @@ export class Sentinel {
     this.#stepSoon();
   }
 
+  /** Forming the group from spares would put an empty master beside the real one, and rule out a rebuild. */
+  #mayBeOrphaned(name: string): boolean {
+    return this.nodeLinks.hasStrangersIn(name) && !this.state.topology.groups.some(isFormed);
+  }
+
+  /** Starts a rebuild once that is certain. Until it has, decisions would rest on an old topology. */
+  #mayBeRolledBack(isLeading: boolean): boolean {
+    const { quorum, state, reign } = this;
+    this.#rollbackWatch = isLeading
+      ? (this.#rollbackWatch ?? new RollbackWatch(quorum.wasElectedByCopies, state))
+      : undefined;
+    const suspicion = this.#rollbackWatch?.judge(state, this.supervisor.sightings(), () => quorum.read()) ?? 'none';
+    if (suspicion === 'confirmed' && reign && performance.now() >= this.#rebuildDueAt) {
+      this.#logger.warn('the sentinels may be behind their nodes, as after a restore, so every group is rebuilt');
+      quorum.propose({ recovery: planClaim(state.custody, reign.deployment, 0, Date.now()) });
+      this.#rebuildDueAt = performance.now() + PROPOSE_AGAIN_MS;
+    }
+    return suspicion !== 'none';
+  }
+
   #proposeRebuilds(rebuildings: readonly Rebuilding[], now: number): void {
     if (!this.#custody || now < this.#rebuildDueAt) return;
     for (const group of rebuildings.flatMap((rebuilding) => rebuilt(rebuilding, []) ?? [])) {
@@ -204,8 +231,9 @@ export class Sentinel {
     const { opinion, proposals } = supervisor.step(state, performance.now());
     if (opinion) quorum.gossip(opinion);
     const rebuildings = state.isLeading ? this.rebuildings() : [];
-    for (const change of proposals) {
-      if (!rebuildings.some(({ basis }) => basis.name === change.group)) quorum.propose({ change });
+    for (const change of this.#mayBeRolledBack(state.isLeading) ? [] : proposals) {
+      const isHeld = change.type === 'place' && this.#mayBeOrphaned(change.group);
+      if (!isHeld && !rebuildings.some(({ basis }) => basis.name === change.group)) quorum.propose({ change });
     }
     this.#proposeRebuilds(rebuildings, performance.now());
     this.#alarm.ringBy(supervisor.nextDeadline);

@@ -61,6 +61,11 @@ export class Supervisor implements Evidence {
     return this.#relayed.get(member.incarnation)?.report ?? this.observer.reportOf(member);
   }
 
+  /** The latest word from every node, its own or relayed. */
+  sightings(): Sighting[] {
+    return [...this.observer.sightings(), ...this.#relayed.values()];
+  }
+
   /** Returns whether the committed change took effect. */
   apply(change: Change): boolean {
     const next = applyChange(this.topology, change);

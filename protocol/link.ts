@@ -18,6 +18,9 @@ export const NodeReport = Type.Object({
   groupVersion: Count,
   /** The incarnation of this node that it last saw named. A late report cannot then unseat a later run. */
   replaces: Type.Union([Identifier, Type.Null()]),
+  /** The newest version that it has had, in any run, and from which generation; 0 until it has served a shard. */
+  seenVersion: Count,
+  seenGeneration: Count,
   /** The version of its shard in that group. If that version is sealed, this report answers the fence. */
   shardVersion: Count,
   position: Type.Union([Type.Object({ epoch: Count, writer: Identifier, offset: Count }), Type.Null()]),

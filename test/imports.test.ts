@@ -17,7 +17,7 @@ const PURE = [
   /^control-plane\/raft\/(?!store)/,
   /^control-plane\/(supervisor|requests|views)\.ts/,
   /^node\/replication\/(shard-member|mastership|follower|damping)\.ts/,
-  /^control-plane\/(recovery\/(custody|rebuilding)|quorum\/membership-plans|links\/relation)\.ts/,
+  /^control-plane\/(recovery\/(custody|rebuilding|rollback)|quorum\/membership-plans|links\/relation)\.ts/,
   /^node\/server\/admission\.ts/,
 ];
 

@@ -74,7 +74,13 @@ export function elect(group: Group, shard: Shard, evidence: Evidence, answeredMs
   // Each of these holds every acknowledged write, so any is safe; the highest spares the others a full sync.
   const unrestarted = answers.filter(({ node }) => isUnrestarted(node));
   const sound = unrestarted.filter(({ report }) => report.logError === null);
-  const missingMembers = missing.filter(isMember);
+  // A member that has restarted as remote cannot be elected, so it is waited for only if it has more than the best.
+  const addsNothing = (node: NodeRecord): boolean =>
+    everyAnswer.some(
+      (answer) =>
+        answer.node === node && comparePositions(answer.report.position, answers[0]?.report.position ?? null) <= 0,
+    );
+  const missingMembers = missing.filter((node) => isMember(node) && !addsNothing(node));
   const electors = sound.length > 0 || (missingMembers.length > 0 && !graceIsOver) ? sound : unrestarted;
   const expected = missing.filter(
     (node) => !node.remote && evidence.healthOf(node) === 'up' && (electors.length === 0 || isUnrestarted(node)),
@@ -90,9 +96,7 @@ export function elect(group: Group, shard: Shard, evidence: Evidence, answeredMs
   if (missingMembers.length > 0 && !takesAny && !(hasProof && graceIsOver)) return { waitingFor: missingMembers };
   // A node outside the set that is even further has all that the members have. An empty one must not wipe it unasked.
   const [best] = answers;
-  const holders = missing.filter(
-    (node) => everyAnswer.find((answer) => answer.node === node)?.report.position !== null,
-  );
+  const holders = missing.filter((node) => !addsNothing(node));
   if (!best || (best.report.position === null && holders.length > 0)) return { waitingFor: best ? holders : missing };
   const absent = missingMembers.map(formatAddress).join(', ');
   return appoint(group, [best], absent ? `the furthest, as ${absent} did not return` : 'the furthest after a restart');

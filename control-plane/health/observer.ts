@@ -60,6 +60,10 @@ export class Observer {
     return this.#contacts.get(incarnation)?.report;
   }
 
+  sightings(): Sighting[] {
+    return [...this.#contacts.values()].flatMap(({ node, report }) => (report ? [{ node, report }] : []));
+  }
+
   /** The live nodes among those given, and those that say that no topology names them yet. */
   newcomersAnd(wanted: ReadonlySet<string>, now: number): Sighting[] {
     const sightings: Sighting[] = [];

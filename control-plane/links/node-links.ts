@@ -16,6 +16,8 @@ import { relationOf } from './relation.ts';
 
 const MAX_NODES_PER_GROUP = 4096;
 const MAX_STRANGERS = 16;
+/** A refused node calls again four times a second. */
+const STRANGER_MS = 2000;
 /** Nodes are heard every 100 ms. A link that is quiet for this long leads to a host that vanished. */
 const ABANDON_MS = 60_000;
 const RESOLVE_AGAIN_MS = 250;
@@ -50,6 +52,8 @@ export interface NodeLinksParts {
 export class NodeLinks {
   /** The deployments of nodes that were refused as foreign, each with the highest generation that they obey. */
   readonly strangers = new Map<string, number>();
+  /** When a foreign node last called, by the name of its group. */
+  readonly #strangersAt = new Map<string, number>();
   readonly #parts: NodeLinksParts;
   /** By node id. */
   readonly #links = new Map<string, NodeLink>();
@@ -87,6 +91,10 @@ export class NodeLinks {
     });
     wire.socket.setTimeout(ABANDON_MS, () => link.close('it is silent'));
     return link;
+  }
+
+  hasStrangersIn(group: string): boolean {
+    return performance.now() - (this.#strangersAt.get(group) ?? Number.NEGATIVE_INFINITY) < STRANGER_MS;
   }
 
   witnesses(): Witness[] {
@@ -136,6 +144,8 @@ export class NodeLinks {
       const { deployment, generation } = theirs;
       if (this.strangers.has(deployment) || this.strangers.size < MAX_STRANGERS)
         this.strangers.set(deployment, Math.max(generation, this.strangers.get(deployment) ?? 0));
+      if (this.#strangersAt.size >= MAX_GROUPS) this.#strangersAt.clear();
+      this.#strangersAt.set(node.group, performance.now());
       link.refuse(`${formatAddress(node)} belongs to another deployment`);
     }
     return false;

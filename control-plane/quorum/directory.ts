@@ -10,6 +10,7 @@ import type { Write } from '../raft/records.ts';
 import { createStore, readStore, type StoreContent, type StoreHeader } from '../raft/store.ts';
 
 const IDENTITY_FORMAT = 1;
+export const REMOVED = 'this sentinel was removed from its quorum; to add it again, start it with an empty directory';
 
 interface Identity {
   readonly id: string;
@@ -17,6 +18,7 @@ interface Identity {
   readonly keySeed: string;
   /** Set once the log exists, and before it is first used. */
   readonly hasLog?: boolean;
+  readonly isRemoved?: boolean;
 }
 
 export class QuorumDirectory {
@@ -28,7 +30,8 @@ export class QuorumDirectory {
     this.logPath = join(dir, 'raft.log');
     this.#identityPath = join(dir, 'sentinel.json');
     this.#identity = readVersioned<Identity>(this.#identityPath, IDENTITY_FORMAT) ?? this.#createIdentity();
-    const { id, keySeed, hasLog } = this.#identity;
+    const { id, keySeed, hasLog, isRemoved } = this.#identity;
+    if (isRemoved) throw new StartupError(REMOVED);
     if (!/^[0-9a-f]{40}$/.test(id) || !/^[0-9a-f]{64}$/.test(keySeed)) {
       throw new StartupError(`${this.#identityPath} holds no valid identity; restore it from a copy`);
     }
@@ -55,6 +58,13 @@ export class QuorumDirectory {
   createLog(header: Omit<StoreHeader, 'owner'>, first: Write): StoreContent {
     createStore(this.logPath, { owner: this.id, ...header }, first);
     return this.#read();
+  }
+
+  /** Best effort: without the note, the members tell it again at its next start. */
+  noteRemoval(): void {
+    try {
+      writeVersioned(this.#identityPath, IDENTITY_FORMAT, { ...this.#identity, isRemoved: true });
+    } catch {}
   }
 
   #read(): StoreContent {

@@ -67,6 +67,10 @@ export class Driver<Command> {
     return event?.(this.raft, performance.now());
   }
 
+  get isCopy(): boolean {
+    return this.#store.isCopy;
+  }
+
   read(): () => boolean {
     const ticket = this.step((raft) => raft.read());
     return () => ticket !== undefined && this.raft.readyTicket >= ticket;

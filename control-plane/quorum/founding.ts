@@ -19,6 +19,8 @@ export interface Standing {
   readonly peers: readonly string[];
   /** Absent until this sentinel has a log. */
   readonly roll?: Roll;
+  /** Its log is a restored copy, which has not caught up with a leader yet. */
+  readonly isCopy?: boolean;
 }
 
 export type Sentinel = Peer<Standing>;

@@ -10,6 +10,7 @@ import {
   isVoter,
   type Member,
   type Membership,
+  majorityOf,
   membersOf,
   NO_MEMBERSHIP,
   withAddress,
@@ -19,7 +20,7 @@ import type { Raft } from '../raft/raft.ts';
 import { foundingWrite, JOINING_WRITE, secedingWrite, type Write } from '../raft/records.ts';
 import { DEFAULT_SETTINGS } from '../raft/settings.ts';
 import type { StoreContent } from '../raft/store.ts';
-import { QuorumDirectory } from './directory.ts';
+import { QuorumDirectory, REMOVED } from './directory.ts';
 import { Driver, type StateMachine } from './driver.ts';
 import {
   FOUNDING_SIZES,
@@ -56,6 +57,8 @@ export interface QuorumListener<Command, Gossip> extends StateMachine<Command> {
 export class Quorum<Command, Gossip> {
   readonly id: string;
   isRemoved = false;
+  /** When this sentinel last won an election, the voters with logs of their own were no majority. */
+  wasElectedByCopies = false;
   readonly #options: QuorumOptions;
   readonly #listener: QuorumListener<Command, Gossip>;
   readonly #warnings: Warnings;
@@ -68,6 +71,7 @@ export class Quorum<Command, Gossip> {
   #leader: string | undefined;
   #isLeading = false;
   #hasChanged = false;
+  #wasCopy = false;
   #starting: Promise<void> | undefined;
   #stopping: Promise<void> | undefined;
 
@@ -185,7 +189,7 @@ export class Quorum<Command, Gossip> {
     const { index } = this.#membership;
     const roll = lineage ? { lineage, index, ids: membersOf(this.#membership).map(({ id }) => id) } : undefined;
     const peers = this.#options.peers.map(formatAddress).sort();
-    return { id: this.id, address: this.#options.self, greeting: { peers, roll } };
+    return { id: this.id, address: this.#options.self, greeting: { peers, roll, isCopy: this.#driver?.isCopy } };
   }
 
   #ask<Result>(request: (raft: Raft) => Result): Result | undefined {
@@ -283,6 +287,9 @@ export class Quorum<Command, Gossip> {
   #stepped(raft: Raft): void {
     const { leader, isLeading, term, committedConfiguration } = raft;
     if (committedConfiguration.index !== this.#membership.index) this.#adopt(committedConfiguration);
+    if (leader === this.id && this.#leader !== leader) this.wasElectedByCopies = this.#areMostlyCopies(raft);
+    if (this.#wasCopy && !this.#driver?.isCopy) this.#mesh.greetAgain();
+    this.#wasCopy = this.#driver?.isCopy === true;
     if (isLeading) this.#recordMoves(raft);
     if (!this.#hasChanged && leader === this.#leader && isLeading === this.#isLeading) return;
     const elected = leader === this.#leader ? undefined : this.members.find(({ id }) => id === leader);
@@ -297,6 +304,13 @@ export class Quorum<Command, Gossip> {
       this.#leave();
   }
 
+  #areMostlyCopies({ configuration }: Raft): boolean {
+    const copies = [this.#self, ...this.#peers.all].filter(
+      ({ id, greeting }) => greeting.isCopy && isVoter(configuration, id),
+    );
+    return configuration.voters.length - copies.length < majorityOf(configuration);
+  }
+
   /** Commits the new address of a member that has moved, so that nodes and restarted sentinels find it. */
   #recordMoves(raft: Raft): void {
     const before = raft.configuration;
@@ -307,7 +321,8 @@ export class Quorum<Command, Gossip> {
 
   #leave(): void {
     this.isRemoved = true;
-    this.#end('this sentinel was removed from its quorum; to add it again, start it with an empty directory');
+    this.#directory.noteRemoval();
+    this.#end(REMOVED);
   }
 
   #end(reason: string): void {

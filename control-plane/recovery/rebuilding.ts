@@ -53,7 +53,9 @@ export function rebuildingsOf(state: ReplicatedState, everyone: readonly Witness
 function sealedAnew(shard: Shard, group: Group, witnesses: ReadonlyMap<NodeId, Witness>): Shard {
   const isMember = (id: NodeId): boolean => shard.inSync.some((member) => member.id === id);
   // A remote replica is never waited for, unless an operator has made it master.
-  const members = shard.nodes.filter((id) => isMember(id) || !findNode(group, id)?.remote);
+  const isRemote = (id: NodeId): boolean =>
+    findNode(group, id)?.remote === true && witnesses.get(id)?.node.remote !== false;
+  const members = shard.nodes.filter((id) => isMember(id) || !isRemote(id));
   const present = members.filter((id) => witnesses.has(id));
   const epochs = shard.nodes.map((id) => witnesses.get(id)?.holding?.epoch ?? 0);
   return {

@@ -35,6 +35,10 @@ export class Journal {
     if (stamp > this.#dependency) this.#dependency = stamp;
   }
 
+  dependencyOf(hash: number): number {
+    return Math.max(this.#stamps[hash & (STAMP_COUNT - 1)], this.#stampOfAll);
+  }
+
   observeAll(): void {
     this.#dependency = this.endOffset;
   }

@@ -77,9 +77,9 @@ export class Storage {
     return this.logError === undefined ? this.error : `Errors writing to the AOF file: ${this.logError}`;
   }
 
-  /** Until then it takes no full sync, because the last one did not fit. */
+  /** Until then it takes no full sync, because there is no room for one. */
   get restsUntil(): number {
-    return this.#misfitAt + COPY_REST_MS;
+    return this.#identity.error === undefined ? this.#misfitAt + COPY_REST_MS : performance.now() + SYNC_INTERVAL_MS;
   }
 
   get logError(): string | undefined {

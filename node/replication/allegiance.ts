@@ -1,8 +1,9 @@
 // Which quorum a node obeys, where its sentinels are, and a copy of its group to rebuild a lost quorum from.
 import { join } from 'node:path';
-import type { Holding, Reign, Roster } from '../../protocol/link.ts';
+import type { Holding, NodeReport, Reign, Roster } from '../../protocol/link.ts';
 import { type Group, includesMember, type NodeRecord, shardOf } from '../../protocol/topology.ts';
 import { DamageError, readVersioned, writeVersioned } from '../../runtime/durable-file.ts';
+import { StartupError } from '../../runtime/startup-error.ts';
 
 export const ALLEGIANCE_FILE = 'quorum.json';
 const FORMAT = 1;
@@ -24,9 +25,9 @@ export function sameReign(left: Reign, right: Reign): boolean {
 
 /** What a rebuild believes. No failover changes it, so no failover waits for this file. */
 function outlineOf({ spec, shards, nodes }: Group): string {
-  const remote = new Set(nodes.flatMap((node) => (node.remote ? [node.id] : [])));
-  const promotedRemotes = shards.flatMap(({ inSync }) => inSync.flatMap(({ id }) => (remote.has(id) ? [id] : [])));
-  return JSON.stringify([spec, promotedRemotes, shards.map((shard) => [shard.id, shard.slots, shard.nodes])]);
+  const remote = nodes.flatMap((node) => (node.remote ? [node.id] : []));
+  const promotedRemotes = shards.flatMap(({ inSync }) => inSync.flatMap(({ id }) => (remote.includes(id) ? [id] : [])));
+  return JSON.stringify([spec, remote, promotedRemotes, shards.map((shard) => [shard.id, shard.slots, shard.nodes])]);
 }
 
 function addressesOf({ nodes }: Group): string {
@@ -34,7 +35,7 @@ function addressesOf({ nodes }: Group): string {
 }
 
 /** A file that an earlier identity left would lead the node back to that one's sentinels. */
-function readStored(path: string, id: string): Stored {
+function readOwn(path: string, id: string): Stored {
   const { owner, ...stored } = readVersioned<Stored & { owner: string }>(path, FORMAT) ?? { owner: id, ...BLANK };
   const { reign, roster, copy } = stored;
   const isSound =
@@ -43,6 +44,17 @@ function readStored(path: string, id: string): Stored {
     (copy === null || Array.isArray(copy?.group?.shards));
   if (!isSound) throw new DamageError(`${path} is damaged: a field is missing or wrong`);
   return owner === id ? stored : BLANK;
+}
+
+/** Damage here says nothing about the data, so it must not be taken for a reason to set the data aside. */
+function readStored(path: string, id: string): Stored {
+  try {
+    return readOwn(path, id);
+  } catch (error) {
+    throw error instanceof DamageError
+      ? new StartupError(`${error.finding}; restore it from a copy, or delete it`)
+      : error;
+  }
 }
 
 export class Allegiance {
@@ -69,6 +81,12 @@ export class Allegiance {
 
   get roster(): Roster | null {
     return this.#current.roster;
+  }
+
+  get seen(): Pick<NodeReport, 'seenVersion' | 'seenGeneration'> {
+    const { copy } = this.#current;
+    const isOwn = copy?.group.name === this.#node.group;
+    return { seenVersion: isOwn ? copy.group.version : 0, seenGeneration: copy?.generation ?? 0 };
   }
 
   /** Not null from a pledge until the new quorum has sent a group. */

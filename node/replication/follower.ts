@@ -48,7 +48,6 @@ export class Follower {
   grantedAt = NEVER;
   askedAt = NEVER;
   leaseAskedAt = NEVER;
-  heardAt: number;
   #answeredAt = NEVER;
   #releasedAt = NEVER;
   #debt: Debt | undefined;
@@ -56,17 +55,15 @@ export class Follower {
   #slowSince = NEVER;
   #lastSlowAt = NEVER;
 
-  constructor(member: Member, now: number) {
+  constructor(member: Member) {
     this.member = member;
-    this.heardAt = now;
   }
 
-  startStream(now: number): void {
+  startStream(): void {
     this.request = undefined;
     this.streaming = true;
     this.syncedOffset = -1;
     this.#busyBytes = 0;
-    this.heardAt = now;
     this.askedAt = NEVER;
     this.leaseAskedAt = NEVER;
   }
@@ -96,7 +93,6 @@ export class Follower {
     if (this.#debt && busyBytes + this.#busyBytes > 0) this.#debt.since = now;
     this.#busyBytes = busyBytes;
     this.syncedOffset = syncedOffset;
-    this.heardAt = now;
     this.ackedOffset = offset;
     this.#answeredAt = answeredAt;
     if (grantedAt > this.#releasedAt) this.grantedAt = Math.max(this.grantedAt, grantedAt);
@@ -126,7 +122,6 @@ export class Follower {
 
   /** For time that the master itself lost. */
   forgive(now: number): void {
-    this.heardAt = now;
     this.#lastSlowAt = NEVER;
     if (this.#debt) this.#debt.since = now;
   }

@@ -8,8 +8,6 @@ import { heartbeatMs, LEASE_MS, TRUSTED_LEASE_MS } from './timing.ts';
 
 const NEVER = Number.NEGATIVE_INFINITY;
 const FOREVER = Number.POSITIVE_INFINITY;
-/** A replica outside the wait set may be silent this long before its stream, and its snapshot, are given up. */
-const ABANDON_MS = 60_000;
 /** The longest that commands are held while the replicas catch up for a switchover, and then for its commit. */
 const DRAIN_MS = 250;
 const DECISION_MS = 2000;
@@ -29,7 +27,6 @@ export interface MasterEffects {
   copy(request: FollowRequest): void;
   ask(member: Member, askedAt: number, forLease: boolean): void;
   releaseLease(member: Member): void;
-  disconnect(member: Member): void;
 }
 
 export class Mastership {
@@ -78,7 +75,7 @@ export class Mastership {
     this.#quietUntil = quietUntil;
     this.nextDeadline = now;
     for (const member of shard.inSync) {
-      if (member.id !== self.id) this.#followerOf(member, now).waited = true;
+      if (member.id !== self.id) this.#followerOf(member).waited = true;
     }
     this.#noteSwitchover(now);
     this.settle(now);
@@ -111,7 +108,7 @@ export class Mastership {
   }
 
   followRequested(request: FollowRequest, now: number): void {
-    const follower = this.#followerOf(request.member, now);
+    const follower = this.#followerOf(request.member);
     follower.streaming = false;
     follower.request = request;
     follower.remote = request.remote;
@@ -166,8 +163,8 @@ export class Mastership {
     for (const follower of this.followers.values()) follower.forgive(now);
   }
 
-  #followerOf(member: Member, now: number): Follower {
-    const follower = this.followers.get(member.incarnation) ?? new Follower(member, now);
+  #followerOf(member: Member): Follower {
+    const follower = this.followers.get(member.incarnation) ?? new Follower(member);
     this.followers.set(member.incarnation, follower);
     return follower;
   }
@@ -204,10 +201,6 @@ export class Mastership {
 
   #serve(follower: Follower, now: number): void {
     if (follower.request) this.#answer(follower, follower.request, now);
-    if (follower.streaming && !follower.waited && now - follower.heardAt > ABANDON_MS) {
-      follower.endStream();
-      this.#effects.disconnect(follower.member);
-    }
     if (follower.streaming) this.#question(follower, now);
     if (follower.streaming || follower.waited) follower.charge(this.#log.sealedOffset, now);
     else if (!follower.request) this.followers.delete(follower.member.incarnation);
@@ -219,14 +212,14 @@ export class Mastership {
     const earlierRuns = [...this.followers.values()].filter((other) => other !== follower && other.member.id === id);
     if (!this.#shard.nodes.includes(id) || earlierRuns.some((other) => other.waited)) return;
     if (this.#log.canResume(request.position)) {
-      follower.startStream(now);
+      follower.startStream();
       this.#effects.resume(request);
     } else if (follower.waited) {
       // Its data must go, and it may not drop data while it could still be elected.
       follower.failing = true;
     } else if (request.mayDiscard) {
       follower.ackedOffset = -1;
-      follower.startStream(now);
+      follower.startStream();
       this.#effects.copy(request);
     }
   }

@@ -159,10 +159,6 @@ export class ReplicaLinks implements MasterEffects, FrameSink {
     this.#replicas.get(member.incarnation)?.link.send({ type: 'release' });
   }
 
-  disconnect(member: Member): void {
-    this.#replicas.get(member.incarnation)?.link.close('it stopped answering');
-  }
-
   /** The links stay open, ready for the next epoch. */
   endStreams(): void {
     for (const replica of this.#replicas.values()) this.#endStream(replica);

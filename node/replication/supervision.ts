@@ -63,6 +63,8 @@ export class Supervision {
   #tidyDueAt = 0;
   #reported: NodeReport;
   #leaving = false;
+  /** Of the latest group that came. */
+  #lineage: string | undefined;
   /** How far the log was written when the node found that it may end alone. */
   #owedToDisk: number | undefined;
 
@@ -141,7 +143,6 @@ export class Supervision {
       copy: (request) => links.copy(request),
       ask: (member, askedAt, forLease) => links.ask(member, askedAt, forLease),
       releaseLease: (member) => links.releaseLease(member),
-      disconnect: (member) => links.disconnect(member),
       endEpoch: () => {
         links.endStreams();
         this.#parts.storage.abandonCopy();
@@ -171,6 +172,9 @@ export class Supervision {
     const { deployment } = reign;
     const { identity, log } = this.#parts;
     const { member } = this;
+    // Versions mean nothing from one quorum to the next, and a node that has never served listens to any.
+    if (this.#allegiance.reign === null && reign.lineage !== this.#lineage) member.group = undefined;
+    this.#lineage = reign.lineage;
     if (!member.isNews(group) || !this.#allegiance.accepts(reign, group)) return;
     const successor = findNode(group, member.self.id);
     if (member.isNamed && successor && !sameMember(successor, member.self)) this.#parts.superseded(successor);
@@ -243,6 +247,7 @@ export class Supervision {
     const inSync = this.member.shard?.inSync.find(({ id }) => id === identity.member.id);
     return {
       ...this.member.wishes,
+      ...this.#allegiance.seen,
       position,
       keys: log.keyspace.keyCount,
       whole: position !== null && !identity.isInDoubt && (inSync === undefined || identity.hasRunAs(inSync)),

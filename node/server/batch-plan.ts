@@ -5,6 +5,7 @@ import { refusals } from '../../protocol/resp/errors.ts';
 import { MAX_BATCH_COMMANDS, type RequestBatch } from '../../protocol/resp/request-batch.ts';
 import { slotOf } from '../../protocol/slot.ts';
 import type { NodeCall } from '../commands/call.ts';
+import type { Journal } from '../engine/journal.ts';
 import { hashOf, Key, MAX_KEY_BYTES } from '../engine/key.ts';
 import { expectLookup, touchExpected } from '../engine/lookahead.ts';
 import type { Records } from '../engine/records.ts';
@@ -60,6 +61,18 @@ export class BatchPlan {
   select(index: number): void {
     this.args.select(index);
     this.args.slot = this.#slotted ? this.routes[index] : 0;
+  }
+
+  /** How far the log must be safe before the command's reply could go out, if it changed nothing. */
+  dependencyOf(index: number, journal: Journal): number {
+    const command = this.commands[index];
+    if (command.firstKey === 0) return journal.endOffset;
+    this.args.select(index);
+    const { first, count, hashes } = this.args;
+    let offset = 0;
+    for (let place = command.firstKey; place <= command.lastKeyAmong(count); place += command.keyStep)
+      offset = Math.max(offset, journal.dependencyOf(hashes[first + place]));
+    return offset;
   }
 
   #placeKeys(command: Command<NodeCall>, records: Records, routed: boolean): number {

@@ -1,7 +1,7 @@
 // One client of a node: runs its commands through admission, and keeps its replies in order while they are held.
 import { ByteQueue } from '../../protocol/byte-queue.ts';
 import type { CommandFacts } from '../../protocol/commands/command-set.ts';
-import { refusals } from '../../protocol/resp/errors.ts';
+import { type Refusal, refusals } from '../../protocol/resp/errors.ts';
 import type { Reply } from '../../protocol/resp/reply.ts';
 import type { RequestBatch } from '../../protocol/resp/request-batch.ts';
 import type { Position } from '../../protocol/topology.ts';
@@ -142,7 +142,8 @@ export class Client extends Session implements Holder {
       if (this.#expectsMaster) this.#checkExpectation(command);
       if (this.mustYield || this.#blocked) return index;
       if (command.touchesData && this.access !== 'none') {
-        const obstacle = admission.check(command, plan.routes[index], this.readsReplica);
+        let obstacle = admission.check(command, plan.routes[index], this.readsReplica);
+        if (admission.logError !== undefined) obstacle ??= this.#checkWritten(index, admission.logError);
         if (obstacle === WAIT || (command.writes && !obstacle && journal.endOffset > gate.writableUntil)) {
           frontend.waiting.add(this);
           return index;
@@ -182,6 +183,14 @@ export class Client extends Session implements Holder {
     this.#logEndBefore = -1;
     if (this.#firstHold === undefined && gate.allows(offset, readAt)) super.deliver();
     else this.#hold(offset, readAt);
+  }
+
+  /** A read of what does not fit on the disk would wait until it does, which may be never. */
+  #checkWritten(index: number, logError: string): Refusal | undefined {
+    const { plan, keyspace, call } = this.#frontend;
+    const { isMaster, storage } = call.node;
+    const isStuck = isMaster && plan.dependencyOf(index, keyspace.journal) > storage.safeOffset(false);
+    return isStuck ? refusals.logFailing(logError) : undefined;
   }
 
   #checkExpectation({ name, touchesData }: CommandFacts): void {

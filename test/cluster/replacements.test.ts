@@ -1,5 +1,5 @@
 // Nodes that take another's place: with an empty directory, or with one that has served elsewhere.
-import { rmSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { GROUP } from '../harness/deployment.ts';
@@ -69,4 +69,23 @@ test('with every disk lost, the empty nodes serve nothing until the loss is acce
   await deployment.rest('POST', `/groups/${GROUP}/shards/0/accept-data-loss`, {});
   expect((await deployment.healthy()).spares).toEqual([]);
   expect(await ask(lab, (await deployment.roles()).master, 'SET', 'key', 'new', 'GET')).toBeNull();
+});
+
+test('a damaged quorum.json stops the node and sets nothing aside, and deleting it is enough', async () => {
+  const lab = testLab();
+  const deployment = await startGroup(lab, 'replicated', { replicas: 0 });
+  const [node] = deployment.nodes;
+  const path = join(node.dir, 'quorum.json');
+  await ask(lab, node, 'SET', 'key', 'kept');
+  await node.program.end();
+  writeFileSync(path, '{');
+  node.program.start();
+  expect([await node.program.exited, node.program.output]).toEqual([
+    1,
+    expect.stringMatching(/quorum.json .*or delete it/),
+  ]);
+  rmSync(path);
+  node.program.start();
+  await deployment.healthy();
+  expect(await ask(lab, node, 'GET', 'key')).toBe('kept');
 });

@@ -17,7 +17,16 @@ export const DEAF = { message: () => {}, closed: () => {} };
 
 export function reportOf({ member }: ShardNode): NodeReport {
   const position = { epoch: 1, writer: member.self.incarnation, offset: 100 };
-  const state = { keys: 1, whole: true, onDisk: true, following: false, leaving: false, logError: null };
+  const state = {
+    keys: 1,
+    whole: true,
+    onDisk: true,
+    following: false,
+    leaving: false,
+    seenVersion: 0,
+    seenGeneration: 0,
+    logError: null,
+  };
   return { ...member.wishes, position, ...state };
 }
 

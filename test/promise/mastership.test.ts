@@ -11,7 +11,7 @@ const NONE = Number.NEGATIVE_INFINITY;
 
 function masterOf(shard: Shard) {
   const log = { sealedOffset: 100, endOffset: 100, canResume: () => true };
-  const effects = { resume() {}, copy() {}, ask() {}, releaseLease() {}, disconnect() {} };
+  const effects = { resume() {}, copy() {}, ask() {}, releaseLease() {} };
   const master = new Mastership(self, shard, spec, log, effects, 0, 0);
   master.followRequested(
     { type: 'follow', member: replica, deployment: '', epoch: 1, attempt: 1, position: null, mayDiscard: true },

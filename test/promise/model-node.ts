@@ -161,6 +161,8 @@ export class ModelNode {
       onDisk: this.onDisk,
       following: this.member.following?.streaming === true,
       leaving: false,
+      seenVersion: 0,
+      seenGeneration: 0,
       logError,
     };
     const text = JSON.stringify([this.member.wishes, logError, this.onDisk]);
@@ -268,7 +270,6 @@ export class ModelNode {
           replica.#answer = { answeredAt: askedAt, grantedAt: forLease ? askedAt : replica.#answer.grantedAt };
         }),
       releaseLease: (member: Member) => this.#tell(member, (replica) => replica.member.leaseReleased(this.#now)),
-      disconnect: (member: Member) => this.#streams.delete(this.#sendTo(member, () => {})),
       endEpoch: () => this.#endEpoch(),
     };
   }

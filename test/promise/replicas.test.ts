@@ -122,3 +122,15 @@ test('an empty master does not wait for a remote replica that is empty too', () 
   world.runUntilHealthy();
   expect(world.master).toBe(master);
 });
+
+test('a master whose links flap is replaced once, and then holds up writes ever more rarely', () => {
+  const { world, network, sentinels, master, replica } = healthyShard();
+  for (let count = 0; count < 20; count++) {
+    network.cut(master, replica, ...sentinels);
+    world.run(700);
+    network.heal();
+    world.run(300);
+  }
+  expect([world.master, world.shard.epoch]).toEqual([replica, 3]);
+  expect(world.story.filter((line) => line.endsWith(`in sync: host:${replica.record.port}`))).toHaveLength(5);
+});

@@ -18,6 +18,13 @@ test('all three sentinels are replaced one by one, and the nodes follow', async 
     expect(old.program.output).toContain('was removed from its quorum');
   }
   await expectVoters(deployment, added);
+  const { program: removed } = deployment.sentinels[0];
+  removed.output = '';
+  removed.start();
+  expect([await removed.exited, removed.output]).toEqual([
+    1,
+    expect.stringMatching(/^error: this sentinel was removed/),
+  ]);
   await expectNoLoss(deployment, async () => {
     await deployment.healthy();
     const { master } = await deployment.roles();

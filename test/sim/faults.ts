@@ -38,6 +38,7 @@ function cutPower({ world, losses }: Scene, machine: Machine): void {
   const servers = world.servers.filter((server) => server.machine === machine);
   if (!servers.every((server) => losses.mayLosePower(server))) return;
   world.note('fault', `${machine.host} loses power`);
+  world.count('power cut');
   for (const server of servers) losses.notePowerLoss(server);
   machine.losePower();
 }
@@ -70,6 +71,9 @@ const someOf = ({ chance, servers }: World): Server[] =>
 
 const isServer = ({ host }: Machine): boolean => !host.startsWith('10.0.2.');
 
+/** These may be put off until it is too late, or be held back for the promise's sake. */
+export const COUNTED_AS_THEY_STRIKE = ['kill', 'power cut', 'power cut for many'];
+
 export const FAULTS: Record<string, Fault> = {
   ...QUORUM_FAULTS,
 
@@ -77,6 +81,7 @@ export const FAULTS: Record<string, Fault> = {
     const { world, target } = scene;
     atAnyStep(scene, () => {
       world.note('fault', `${target.name} is killed`);
+      if (target.isRunning) world.count('kill');
       target.process?.kill();
     });
     return restart([target]);

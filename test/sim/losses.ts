@@ -17,12 +17,14 @@ export class Losses {
 
   /** What is unsynced must be on another node, unless this one has promised that nothing acknowledged is unsynced. */
   mayLosePower(server: Server): boolean {
+    if (this.#world.isRecovering) return server.role === 'sentinel' || this.#world.appendfsync === 'always';
     return this.#isSafeOnDisk(server) || !this.#world.isPromised || this.#othersAreWhole(server);
   }
 
   /** Another member must hold everything, and nothing may be under way that leaves this one alone. */
   mayLoseDisk(server: Server): boolean {
     const shard = this.#world.shardOf(server);
+    if (this.#world.isRecovering) return false;
     if (!this.#world.isPromised) return true;
     if (!shard?.master || this.#invariants.wishedAt[shard.id] === shard.version) return false;
     const isLive = ({ id, incarnation }: Member): boolean =>

@@ -1,6 +1,8 @@
 // What can befall the sentinels' directories and addresses, and the operator who sees to it.
 import { isVoter } from '../../control-plane/raft/configuration.ts';
 import type { Fault } from './faults.ts';
+import type { Backup } from './os/disk.ts';
+import type { Machine } from './os/machine.ts';
 import type { Server } from './server.ts';
 import { GROUP, type World } from './world.ts';
 
@@ -11,7 +13,9 @@ function mayForget(world: World, target: Server): boolean {
     !process?.exposed.raft?.isUnsure &&
     world.sentinels.every((other) => other.sentinel && isVoter(other.sentinel.quorum.membership, sentinel.quorum.id)) &&
     sentinel.quorum.membership.voters.length === world.sentinels.length;
-  return target.role === 'sentinel' && world.sentinels.length >= 3 && world.sentinels.every(isSound);
+  return (
+    !world.isRecovering && target.role === 'sentinel' && world.sentinels.length >= 3 && world.sentinels.every(isSound)
+  );
 }
 
 function wipe(server: Server): void {
@@ -55,23 +59,39 @@ export const QUORUM_FAULTS: Record<string, Fault> = {
   },
 };
 
-/** Loses the disks of all sentinels, or of all but one, and takes the documented way back. */
-export async function loseTheQuorum(world: World): Promise<void> {
-  const { chance, scheduler, sentinels } = world;
-  const [first] = sentinels;
-  const survives = sentinels.length > 1 && first.sentinel?.quorum.membership.index && chance.of(0.5);
-  const lost = survives ? sentinels.slice(1) : sentinels;
-  world.note('fault', `${survives ? 'all sentinels but one' : 'all sentinels'} lose their disks`);
+async function takeOver(world: World, survivor: Server): Promise<void> {
+  while (!survivor.sentinel?.state.custody) {
+    survivor.request('take over', ({ recovery }) => recovery.takeOver());
+    await world.scheduler.sleep(700);
+  }
+}
+
+/** Destroys the quorum in one of four ways, and takes the documented way back. */
+export async function loseTheQuorum(world: World, backups: Map<Server, Backup>): Promise<void> {
+  const { chance, scheduler, sentinels, network } = world;
+  const [first, ...others] = sentinels;
+  const isWhole = mayForget(world, first);
+  const hasBackups = sentinels.every((server) => backups.get(server)?.has('/data/raft.log'));
+  const ways = ['every disk is lost', ...(isWhole ? ['one survives', 'one is cut off, and takes over'] : [])];
+  const way =
+    hasBackups && (isWhole || others.length === 0) && chance.of(0.5) ? 'every disk is restored' : chance.pick(ways);
+  const isCut = (from: Machine, to: Machine): boolean =>
+    [from, to].includes(first.machine) && others.some(({ machine }) => machine === from || machine === to);
+  world.note('fault', `the quorum is lost: ${way}`);
+  world.count('lose the quorum');
   world.isRecovering = true;
-  for (const server of lost) wipe(server);
+  world.needsRebuildCall = way === 'every disk is lost';
+  if (way === 'one is cut off, and takes over') network.cuts.add(isCut);
+  else for (const server of way === 'one survives' ? others : sentinels) wipe(server);
+  if (way === 'every disk is restored')
+    for (const server of sentinels) server.disk.restore(backups.get(server) as Backup);
   for (const node of world.nodes) if (world.isPromised && chance.of(0.3)) node.process?.kill();
   await scheduler.sleep(chance.scale(5, 500));
   for (const node of world.nodes) node.start();
-  while (survives && !first.sentinel?.state.custody) {
-    first.request('take over', ({ recovery }) => recovery.takeOver());
-    await scheduler.sleep(2000);
-  }
-  for (const server of lost) server.start();
+  if (way.startsWith('one')) await takeOver(world, first);
+  await scheduler.sleep(chance.scale(1, 1000));
+  network.cuts.delete(isCut);
+  for (const server of sentinels) server.start();
 }
 
 /** What only an operator can do: add a new sentinel, forget a node that is gone, go on without one that is waited for. */
@@ -92,7 +112,7 @@ export function operate(world: World): void {
   if (!world.isMended) return;
 
   const gone = world.group?.nodes.flatMap(({ id }) => (world.serverOf(id) ? [] : [id])) ?? [];
-  if (world.isRecovering && (!state.custody || asked.sentinel.rebuildings().length > 0)) {
+  if ((world.needsRebuildCall && !state.custody) || asked.sentinel.rebuildings().length > 0) {
     const without = asked.sentinel
       .rebuildings()
       .flatMap(({ missing }) => missing.flatMap(({ id }) => (world.serverOf(id) ? [] : [id])));
@@ -100,6 +120,10 @@ export function operate(world: World): void {
     return;
   }
   for (const id of gone) asked.request('remove a node', (operator) => operator.removeNode(GROUP, id));
-  for (const { id, master } of world.now >= world.mayAcceptLossFrom ? (world.group?.shards ?? []) : [])
-    if (master === null) asked.request('accept the loss', (operator) => operator.acceptDataLoss(GROUP, id, undefined));
+  for (const { id, master, nodes } of world.now >= world.mayAcceptLossFrom ? (world.group?.shards ?? []) : []) {
+    // With all its nodes running, only what a remote one holds can keep a shard from electing.
+    const mayWait = nodes.some((node) => gone.includes(node) || world.serverOf(node)?.flags.remote);
+    if (master === null && mayWait)
+      asked.request('accept the loss', (operator) => operator.acceptDataLoss(GROUP, id, undefined));
+  }
 }

@@ -37,6 +37,7 @@ export class Server {
   /** As of its latest start. */
   id: string | undefined;
   readonly #world: World;
+  #lastWords = '';
   #stop: Promise<() => Promise<void>> | undefined;
 
   constructor(world: World, name: string, role: Role, machine: Machine) {
@@ -72,6 +73,7 @@ export class Server {
     const settings = settingsOf(this.role, { ...this.flags, ...place });
     this.process = process;
     this.#stop = undefined;
+    this.#lastWords = '';
     process.stallRate = world.stallRate;
     process.ended = (error) => this.#ended(error);
     world.note(this.name, `starts at ${this.address}`);
@@ -111,7 +113,11 @@ export class Server {
   /** Only a bad disk excuses a process that ends by itself. It is started again, as a service manager would. */
   #ended(error: Error | undefined): void {
     const world = this.#world;
-    if (!this.process?.hasMetDiskError) world.fail(`${this.name} ended by itself: ${error?.stack ?? 'it exited'}`);
+    // A member of a quorum that has been taken over ends, and is started again with an empty directory.
+    const isSuperseded = world.isRecovering && /has taken over from this one|were rolled back/.test(this.#lastWords);
+    if (isSuperseded) this.disk.restore(new Map());
+    else if (!this.process?.hasMetDiskError)
+      world.fail(`${this.name} ended by itself: ${error?.stack ?? this.#lastWords}`);
     world.note(this.name, `ends${error ? `: ${error.message}` : ''}`);
     const { process } = this;
     world.scheduler.at(world.now + 300, () => this.process === process && this.machine.isOn && this.start());
@@ -125,6 +131,10 @@ export class Server {
       // This network garbles nothing, so a stream that makes no sense was misread, or resumed from the wrong place.
       if (/damaged on its way|does not speak/.test(text)) this.#world.fail(`${this.name}: ${text}`);
     };
-    return { debug: () => {}, info: log, warn: log, error: log, fatal: log };
+    const fatal = (text: string): void => {
+      if (process.isAlive) this.#lastWords = text;
+      log(text);
+    };
+    return { debug: () => {}, info: log, warn: log, error: log, fatal };
   }
 }

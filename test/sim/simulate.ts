@@ -5,14 +5,16 @@ import type { Node } from '../../node/node.ts';
 import { textOf } from '../../protocol/bytes.ts';
 import { violationsOf } from '../history/linearizability.ts';
 import { EXITED } from './builtins/globals.ts';
-import { FAULTS } from './faults.ts';
+import { COUNTED_AS_THEY_STRIKE, FAULTS } from './faults.ts';
 import { Invariants } from './invariants.ts';
 import { Losses } from './losses.ts';
+import type { Backup } from './os/disk.ts';
 import { loseTheQuorum, operate } from './quorum-faults.ts';
 import type { Server } from './server.ts';
 import { Workload } from './workload.ts';
 import { GROUP, World } from './world.ts';
 
+const LOST_QUORUM_SHARE = 0.04;
 const RECOVERY_MS = 30_000;
 /** Longer than a restarted member waits for the others. */
 const LONG_FAULT_MS = 6500;
@@ -33,11 +35,10 @@ function targetIn(world: World): Server {
 }
 
 /** A run uses only some kinds of fault, so that each kind also meets itself, and not only whatever masks it. */
-async function strike(world: World, losses: Losses, counts: Record<string, number>): Promise<void> {
+async function strike(world: World, losses: Losses, backups: Map<Server, Backup>): Promise<void> {
   const { chance, scheduler } = world;
   const share = chance.pick([0.15, 0.3, 1]);
   const kinds = [chance.pick(Object.keys(FAULTS)), ...Object.keys(FAULTS).filter(() => chance.of(share))];
-  const backups = new Map();
   const mended: Promise<void>[] = [];
   for (let left = 3 + chance.below(8); left > 0; left--) {
     const committed = new Promise<void>((resolve) => world.commitListeners.push(resolve));
@@ -46,9 +47,10 @@ async function strike(world: World, losses: Losses, counts: Record<string, numbe
     else await Promise.race([committed.then(() => scheduler.sleep(chance.scale(0.05, 20))), scheduler.sleep(600)]);
     const [kind, target, copied] = [chance.pick(kinds), targetIn(world), chance.pick(world.servers)];
     const mend = FAULTS[kind]({ world, losses, backups, target });
-    if (!backups.has(copied) || chance.of(0.3)) backups.set(copied, copied.disk.backUp());
+    for (const server of world.servers)
+      if (server === copied || !backups.has(server)) backups.set(server, server.disk.backUp());
     if (!mend) continue;
-    counts[kind] = (counts[kind] ?? 0) + 1;
+    if (!COUNTED_AS_THEY_STRIKE.includes(kind)) world.count(kind);
     world.note('fault', `${kind}: ${target.name}`);
     const durationMs = chance.of(0.01)
       ? LONG_FAULT_MS
@@ -108,8 +110,8 @@ async function until(world: World, obstacle: () => Promise<string | undefined> |
   }
 }
 
-async function play(world: World, counts: Record<string, number>): Promise<void> {
-  const { chance, scheduler, declaration } = world;
+async function play(world: World): Promise<void> {
+  const { chance, scheduler, declaration, counts } = world;
   const invariants = new Invariants(world);
   const workload = new Workload(world, invariants);
   world.note('run', JSON.stringify({ ...declaration, appendfsync: world.appendfsync, isPromised: world.isPromised }));
@@ -123,15 +125,17 @@ async function play(world: World, counts: Record<string, number>): Promise<void>
   const clients = workload.run();
   if (chance.of(0.9)) await until(world, () => troubleIn(world));
   operate(world);
-  await strike(world, new Losses(world, invariants), counts);
+  const losses = new Losses(world, invariants);
+  const backups = new Map();
+  await strike(world, losses, backups);
 
   for (const server of world.servers) server.start();
   for (const { process } of world.servers) Object.assign(process ?? {}, { stallRate: 0 });
   // After a failed sync a node cannot prove what it holds. It still holds it here, so the history must stay valid.
   world.mayAcceptLossFrom = !world.isPromised ? 0 : counts['failing disk'] ? world.now + LONG_FAULT_MS : Infinity;
-  if (chance.of(0.04) && world.nodes.every(({ node }) => node?.supervision?.member.shard)) {
-    counts['lose the quorum'] = 1;
-    await loseTheQuorum(world);
+  if (chance.of(LOST_QUORUM_SHARE) && world.nodes.every(({ node }) => node?.supervision?.member.shard)) {
+    await Promise.all([loseTheQuorum(world, backups), chance.of(0.5) && strike(world, losses, new Map())]);
+    for (const server of world.servers) server.start();
   }
   world.isMended = true;
   await until(world, () => troubleIn(world));
@@ -152,11 +156,10 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
     lines.push(`${time} ${what}`);
     print?.(`${time.toFixed(2).padStart(9)}  ${who.padEnd(9)}  ${what}`);
   });
-  const counts: Record<string, number> = {};
-  const { scheduler } = world;
+  const { scheduler, counts } = world;
   const rejected = (error: Error): unknown => error === EXITED || scheduler.fail(error);
   process.on('unhandledRejection', rejected);
-  await scheduler.run(play(world, counts));
+  await scheduler.run(play(world));
   await new Promise(setImmediate);
   process.off('unhandledRejection', rejected);
   Object.assign(counts, { events: scheduler.eventCount, seconds: world.now / 1000 });

@@ -12,6 +12,10 @@ test('300 seeds break no invariant, and each replays exactly whatever ran before
   const outcomes = await outcomesOf({ first: 1, count: 300, jobs: 2 });
   expect(outcomes).toHaveLength(300);
   expect(outcomes.filter(({ failure }) => failure).map(({ seed, failure }) => `seed ${seed}: ${failure}`)).toEqual([]);
-  expect(Object.keys(FAULTS).filter((kind) => !outcomes.some(({ counts }) => counts[kind]))).toEqual([]);
+  expect(
+    [...Object.keys(FAULTS), 'lose the quorum']
+      .filter((kind) => kind !== 'power cut for many')
+      .filter((kind) => !outcomes.some(({ counts }) => counts[kind])),
+  ).toEqual([]);
   expect(await outcomesOf({ first: 281, count: 20, jobs: 1 })).toEqual(outcomes.slice(280));
 }, 180_000);

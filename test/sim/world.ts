@@ -25,7 +25,10 @@ export class World {
   isMended = false;
   /** The quorum was lost, and another takes its place. */
   isRecovering = false;
+  needsRebuildCall = false;
   mayAcceptLossFrom = Infinity;
+  /** What struck, and what happened, for the totals. */
+  readonly counts: Record<string, number> = {};
   /** Each is called once, at the next commit. */
   commitListeners: (() => void)[] = [];
   readonly note: (who: string, what: string) => void;
@@ -92,6 +95,10 @@ export class World {
 
   shardOf({ id }: Server): Shard | undefined {
     return this.group?.shards.find(({ nodes }) => nodes.includes(id as string));
+  }
+
+  count(what: string): void {
+    this.counts[what] = (this.counts[what] ?? 0) + 1;
   }
 
   fail(what: string): void {
