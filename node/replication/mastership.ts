@@ -200,14 +200,14 @@ export class Mastership {
   }
 
   #serve(follower: Follower, now: number): void {
-    if (follower.request) this.#answer(follower, follower.request, now);
+    if (follower.request) this.#answer(follower, follower.request);
     if (follower.streaming) this.#question(follower, now);
     if (follower.streaming || follower.waited) follower.charge(this.#log.sealedOffset, now);
     else if (!follower.request) this.followers.delete(follower.member.incarnation);
     this.#wakeAt(follower.overdueAt(this.#spec), now);
   }
 
-  #answer(follower: Follower, request: FollowRequest, now: number): void {
+  #answer(follower: Follower, request: FollowRequest): void {
     const { id } = follower.member;
     const earlierRuns = [...this.followers.values()].filter((other) => other !== follower && other.member.id === id);
     if (!this.#shard.nodes.includes(id) || earlierRuns.some((other) => other.waited)) return;

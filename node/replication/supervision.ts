@@ -250,7 +250,7 @@ export class Supervision {
       ...this.#allegiance.seen,
       position,
       keys: log.keyspace.keyCount,
-      whole: position !== null && !identity.isInDoubt && (inSync === undefined || identity.hasRunAs(inSync)),
+      whole: position !== null && !identity.isInDoubt && inSync !== undefined && identity.hasRunAs(inSync),
       onDisk: this.#isOnDisk(),
       following: position !== null && this.member.following?.streaming === true,
       leaving: this.#leaving,

@@ -54,6 +54,8 @@ describe.each(['sync', 'async'] as const)('with durability %s', (durability) => 
     thaw(replica);
     expect(await replies).toEqual([OK, ':0\r\n', counts(0, 0), ':1\r\n']);
     expect(await writer.call('WAIT', 2, 20)).toBe(':1\r\n');
+    // The sync that was asked for above must be over, or it could take in the next test's write.
+    expect(await writer.call('WAITAOF', 0, 1, 0)).toBe(counts(0, 1));
   });
 
   test('WAITAOF counts a disk only once the write has been forced to it', async () => {

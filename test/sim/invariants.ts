@@ -5,7 +5,7 @@ import type { Mastership } from '../../node/replication/mastership.ts';
 import type { Supervision } from '../../node/replication/supervision.ts';
 import { type Group, includesMember, type Member, type Shard } from '../../protocol/topology.ts';
 import type { Disk } from './os/disk.ts';
-import type { Thread } from './os/scheduler.ts';
+import { running, type Thread } from './os/scheduler.ts';
 import type { Server } from './server.ts';
 import type { World } from './world.ts';
 
@@ -56,7 +56,12 @@ export class Invariants {
     if (this.spoiled.size > 0) this.#checkProofs(sentinel);
     const { raft } = exposed;
     if (raft?.isLeading)
-      this.#checkUnique(this.#leaders, `${raft.term} of ${sentinel.quorum.lineage}`, raft.id, 'Raft term');
+      this.#checkUnique(
+        this.#leaders,
+        `${raft.term} of ${sentinel.quorum.lineage}${this.#world.wasRestored ? ', restored' : ''}`,
+        raft.id,
+        'Raft term',
+      );
   }
 
   #checkNode(name: string, node: Node): void {
@@ -84,7 +89,7 @@ export class Invariants {
     for (const { node, process } of world.isPromised ? world.nodes : []) {
       const { mastership, shard } = node?.supervision?.member ?? {};
       if (!mastership || shard?.id !== id || shard.epoch >= epoch || !process) continue;
-      if (mastership.leaseUntil > process.clockAt(Math.max(world.now, process.main.time)))
+      if (mastership.leaseUntil > process.clockAt(Math.max(running.thread.time, process.main.time)))
         world.fail(`${process.name} may still read in epoch ${shard.epoch}, and ${name} may write in epoch ${epoch}`);
     }
   }
@@ -114,7 +119,7 @@ export class Invariants {
     this.#lastSeen.set(holder, group);
     if (before && group.version < before.version) world.fail(`${name} went back to version ${group.version}`);
     const text = JSON.stringify(group);
-    if ((this.#groups.get(group.version) ?? text) !== text)
+    if ((this.#groups.get(group.version) ?? text) !== text && !world.wasRestored)
       world.fail(`${name} has another topology at version ${group.version}`);
     this.#groups.set(group.version, text);
     if (group.version <= (world.group?.version ?? 0)) return;

@@ -80,11 +80,11 @@ export async function loseTheQuorum(world: World, backups: Map<Server, Backup>):
   world.note('fault', `the quorum is lost: ${way}`);
   world.count('lose the quorum');
   world.isRecovering = true;
+  world.wasRestored = way === 'every disk is restored';
   world.needsRebuildCall = way === 'every disk is lost';
   if (way === 'one is cut off, and takes over') network.cuts.add(isCut);
   else for (const server of way === 'one survives' ? others : sentinels) wipe(server);
-  if (way === 'every disk is restored')
-    for (const server of sentinels) server.disk.restore(backups.get(server) as Backup);
+  if (world.wasRestored) for (const server of sentinels) server.disk.restore(backups.get(server) as Backup);
   for (const node of world.nodes) if (world.isPromised && chance.of(0.3)) node.process?.kill();
   await scheduler.sleep(chance.scale(5, 500));
   for (const node of world.nodes) node.start();

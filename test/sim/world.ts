@@ -25,6 +25,8 @@ export class World {
   isMended = false;
   /** The quorum was lost, and another takes its place. */
   isRecovering = false;
+  /** A quorum that is restored whole uses its terms again, and may commit an entry that had been dropped. */
+  wasRestored = false;
   needsRebuildCall = false;
   mayAcceptLossFrom = Infinity;
   /** What struck, and what happened, for the totals. */
