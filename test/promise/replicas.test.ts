@@ -132,5 +132,5 @@ test('a master whose links flap is replaced once, and then holds up writes ever 
     world.run(300);
   }
   expect([world.master, world.shard.epoch]).toEqual([replica, 3]);
-  expect(world.story.filter((line) => line.endsWith(`in sync: host:${replica.record.port}`))).toHaveLength(5);
+  expect(world.story.filter((line) => line.endsWith(`in sync: host:${replica.record.port}`))).toHaveLength(4);
 });

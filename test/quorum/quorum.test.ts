@@ -35,11 +35,18 @@ describe('founding', () => {
   test('is finished by a sentinel that crashed before storing it, even with another one down', async () => {
     const peers = newAddresses(3);
     const sentinels = peers.map((self) => new Sentinel(self, peers));
-    const [survivor, absent, crashed] = sentinels;
-    const beforeFounding = newDirectory();
-    cpSync(crashed.options.dir, beforeFounding, { recursive: true });
+    const blanks = sentinels.map(({ options }) => {
+      const copy = newDirectory();
+      cpSync(options.dir, copy, { recursive: true });
+      return copy;
+    });
     await Promise.all(sentinels.map((each) => each.start()));
-    await until(() => survivor.quorum.lineage);
+    // One that hears of the founding before it has seen everyone joins instead, and stores no founders.
+    const findFounder = () => sentinels.find((each) => each.linesWith('founded deployment').length > 0);
+    await until(findFounder);
+    const survivor = findFounder();
+    const [absent, crashed] = sentinels.filter((each) => each !== survivor);
+    const beforeFounding = blanks[sentinels.indexOf(crashed)];
     await Promise.all(sentinels.map(({ quorum }) => quorum.stop()));
     // Turn the clock back to the instant at which only the survivor had stored the founders, and nobody had voted.
     const log = join(survivor.options.dir, 'raft.log');
