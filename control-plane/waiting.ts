@@ -39,6 +39,8 @@ export async function catchUp(sentinel: Sentinel): Promise<boolean> {
 /** As `catchUp`, but it waits out an election. */
 export async function reachQuorum(sentinel: Sentinel): Promise<boolean> {
   const { quorum } = sentinel;
+  // A read that is begun before there is a log never becomes ready.
+  if (!(await until(sentinel, () => quorum.lineage !== undefined, LEADER_WAIT_MS))) return false;
   const isReady = quorum.read();
   await until(sentinel, isReady, LEADER_WAIT_MS);
   return until(sentinel, () => isReady() || quorum.leader === undefined, LEADER_WAIT_MS).then(isReady);
