@@ -6,6 +6,8 @@ import type { Machine } from './os/machine.ts';
 import type { Server } from './server.ts';
 import { GROUP, type World } from './world.ts';
 
+const PATIENCE_MS = 15_000;
+
 /** A quorum of three or more can bear one member's loss of memory at a time. */
 function mayForget(world: World, target: Server): boolean {
   const isSound = ({ sentinel, process }: Server): boolean =>
@@ -92,6 +94,12 @@ export async function loseTheQuorum(world: World, backups: Map<Server, Backup>):
   await scheduler.sleep(chance.scale(1, 1000));
   network.cuts.delete(isCut);
   for (const server of sentinels) server.start();
+  // Copies from before and after a replacement can never all agree, which is a lost majority.
+  const takeOverIfLeaderless = (): void => {
+    const member = sentinels.find(({ sentinel }) => sentinel?.quorum.membership.index);
+    if (member && sentinels.every(({ sentinel }) => !sentinel?.quorum.leader)) void takeOver(world, member);
+  };
+  if (world.wasRestored) scheduler.at(world.now + PATIENCE_MS, takeOverIfLeaderless);
 }
 
 /** What only an operator can do: add a new sentinel, forget a node that is gone, go on without one that is waited for. */
