@@ -131,8 +131,9 @@ async function play(world: World): Promise<void> {
 
   for (const server of world.servers) server.start();
   for (const { process } of world.servers) Object.assign(process ?? {}, { stallRate: 0 });
-  // After a failed sync a node cannot prove what it holds. It still holds it here, so the history must stay valid.
-  world.mayAcceptLossFrom = !world.isPromised ? 0 : counts['failing disk'] ? world.now + LONG_FAULT_MS : Infinity;
+  // After a failed sync or a garbled last write a node cannot prove what it holds. It does, so the history must stay valid.
+  const patienceMs = counts['failing disk'] ? LONG_FAULT_MS : counts['power cut'] ? RECOVERY_MS / 2 : Infinity;
+  world.mayAcceptLossFrom = world.isPromised ? world.now + patienceMs : 0;
   if (chance.of(LOST_QUORUM_SHARE) && world.nodes.every(({ node }) => node?.supervision?.member.shard)) {
     await Promise.all([loseTheQuorum(world, backups), chance.of(0.5) && strike(world, losses, new Map())]);
     for (const server of world.servers) server.start();
