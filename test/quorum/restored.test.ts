@@ -1,5 +1,6 @@
 // Quorums that are behind their nodes, or new to them, before any operator has asked for a rebuild.
-import { cpSync, renameSync, rmSync } from 'node:fs';
+import { cpSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { startGroup } from '../cluster/incidents.ts';
 import { Deployment, GROUP } from '../harness/deployment.ts';
@@ -59,4 +60,22 @@ test('running spares join a fresh quorum, and a chosen minInSync outlasts a chan
   restartEmpty(deployment.sentinels[0]);
   await until('the declaration', () => declare({ replicas: 0 }));
   expect((await deployment.healthy()).shards[0].master?.port).toBe(deployment.nodes[0].port);
+});
+
+test('a quorum that is rolled back in place rebuilds on meeting a node that is ahead', async () => {
+  const lab = testLab();
+  const deployment = await startGroup(lab, 'replicated');
+  const [sentinel] = deployment.sentinels;
+  const log = join(sentinel.dir, 'raft.log');
+  const earlier = readFileSync(log);
+  await deployment.switchOver();
+  const { master } = await deployment.roles();
+  await ask(lab, master, 'SET', 'key', 'new');
+  await killAll([sentinel]);
+  writeFileSync(log, earlier);
+  sentinel.program.start();
+  await sentinel.program.says(/rebuilt from what its nodes hold/);
+  await deployment.healthy();
+  expect(sentinel.program.output).not.toContain('is a copy');
+  expect(await ask(lab, (await deployment.roles()).master, 'GET', 'key')).toBe('new');
 });
