@@ -74,7 +74,11 @@ export class Sentinel {
 /** The leader, then its followers, once all are connected and agree. */
 export async function settled(sentinels: readonly Sentinel[]): Promise<Sentinel[]> {
   const follows = ({ quorum }: Sentinel, leader: Sentinel) =>
-    quorum.leader === leader.id && sentinels.every(({ id }) => quorum.isConnected(id));
+    // One that joined and did not found knows its leader before it has heard who the members are.
+    quorum.leader === leader.id &&
+    quorum.members.length > 0 &&
+    quorum.membership.index === leader.quorum.membership.index &&
+    sentinels.every(({ id }) => quorum.isConnected(id));
   const leader = await until(() =>
     sentinels.find((candidate) => candidate.quorum.isLeading && sentinels.every((each) => follows(each, candidate))),
   );
