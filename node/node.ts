@@ -29,8 +29,8 @@ export class Node implements NodeFacts {
   readonly storage: Storage;
   readonly frontend: Frontend;
   readonly supervision: Supervision | undefined;
+  readonly logger: Logger;
   readonly #identity: Identity;
-  readonly #logger: Logger;
   readonly #expiry: ExpirySweep;
   readonly #waitAlarm = new Alarm(() => this.#refresh());
   #lacksCopies = false;
@@ -44,7 +44,7 @@ export class Node implements NodeFacts {
     const remote = settings.remote || settings.replicaPriority === 0;
     this.settings = settings;
     this.#identity = identity;
-    this.#logger = logger;
+    this.logger = logger;
     this.record = {
       ...identity.member,
       group: settings.group ?? '',
@@ -54,7 +54,7 @@ export class Node implements NodeFacts {
       priority: remote ? 0 : settings.replicaPriority,
       remote,
     };
-    const keyspace = new Keyspace(identity.slotted);
+    const keyspace = new Keyspace(identity.slotted, settings);
     keyspace.journal.enabled = settings.appendonly || sentinels !== undefined;
     this.keyspace = keyspace;
     this.#expiry = new ExpirySweep(keyspace);
@@ -67,7 +67,7 @@ export class Node implements NodeFacts {
     const { password, secret } = credentials;
     const standing = sentinels ? 'unsure' : 'serving';
     const flush = (): void => this.#flush();
-    this.frontend = new Frontend({ settings, password, keyspace, standing, node: this, logger, flush });
+    this.frontend = new Frontend({ password, standing, node: this, flush });
     this.supervision =
       sentinels &&
       new Supervision({
@@ -94,6 +94,11 @@ export class Node implements NodeFacts {
 
   get isMaster(): boolean {
     return this.supervision === undefined || this.supervision.member.mastership !== undefined;
+  }
+
+  settingsChanged(): void {
+    this.frontend.settingsChanged();
+    process.nextTick(() => this.#refresh());
   }
 
   acceptLink(wire: Wire): WireListener {
@@ -136,9 +141,12 @@ export class Node implements NodeFacts {
     this.#lacksCopies = lacksCopies;
     if (standing !== admission.standing) this.#enter(standing, admission.standing);
     if (storage.refusal !== admission.logError) this.#noteLogError(storage.error);
-    if (admission.update(standing, member?.group, member?.shard, performance.now())) frontend.resumeWaiting();
+    if (admission.update(standing, member?.group, member?.shard, performance.now())) {
+      frontend.resumeWaiting();
+      frontend.pubsub.topologyChanged();
+    }
     if (admission.isWaiting) this.#waitAlarm.ringBy(admission.waitUntil);
-    const mayWrite = !this.#stopping && storage.error === undefined;
+    const mayWrite = !this.#stopping && storage.error === undefined && !frontend.pause.isActive;
     this.keyspace.deletesExpired = (standing === 'serving' || standing === 'short') && mayWrite;
 
     const waitsForReplicas = member?.group?.spec?.durability === 'sync';
@@ -162,13 +170,13 @@ export class Node implements NodeFacts {
     const { group, shard } = this.supervision?.member ?? {};
     this.#wasAnnounced = shard?.lastMaster === this.record.id;
     const level = standing === 'stranded' ? 'warn' : 'info';
-    this.#logger[level]({ group: group?.name, shard: shard?.id, epoch: shard?.epoch }, STANDING_NEWS[standing]);
+    this.logger[level]({ group: group?.name, shard: shard?.id, epoch: shard?.epoch }, STANDING_NEWS[standing]);
   }
 
   #noteLogError(error: string | undefined): void {
     this.frontend.admission.logError = this.storage.refusal;
-    if (error === undefined) this.#logger.info('the log can be written again');
-    else this.#logger.error(`the log cannot be written, so writes are refused: ${error}`);
+    if (error === undefined) this.logger.info('the log can be written again');
+    else this.logger.error(`the log cannot be written, so writes are refused: ${error}`);
   }
 
   #sweep(): void {
@@ -178,7 +186,7 @@ export class Node implements NodeFacts {
   }
 
   #stopAfterFailedSync(error: Error): never {
-    this.#logger.fatal(`stopping, because the disk of ${formatAddress(this.record)} failed: ${error.message}`);
+    this.logger.fatal(`stopping, because the disk of ${formatAddress(this.record)} failed: ${error.message}`);
     try {
       this.#identity.setDoubt(true);
     } finally {

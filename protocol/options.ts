@@ -46,7 +46,9 @@ const matching = (placeholder: string, pattern: RegExp, what: string): ValueKind
 const integer = (placeholder: string, least: number, most: number): ValueKind<number> => ({
   placeholder,
   parse: (text) =>
-    /^\d+$/.test(text) && +text >= least && +text <= most ? +text : expected(`a whole number from ${least} to ${most}`),
+    /^-?\d+$/.test(text) && +text >= least && +text <= most
+      ? +text
+      : expected(`a whole number from ${least} to ${most}`),
   format: String,
 });
 
@@ -122,6 +124,7 @@ const host: ValueKind<string> = {
   ...matching('HOST', /./, ''),
   parse: (text) => (/^[\w.:-]{1,253}$/.test(text) ? text.toLowerCase() : expected('one IP address or host name')),
 };
+const count = integer('COUNT', 0, Number.MAX_SAFE_INTEGER);
 const port = integer('PORT', 1, 65535);
 const name = matching(
   'NAME',
@@ -194,6 +197,48 @@ export const OPTIONS = {
     { node: USUAL_OUTPUT_LIMITS },
     'Close a connection with more unsent than HARD, or than SOFT for SECONDS; 0 is no limit. A class that is left out keeps its default.',
   ),
+  maxmemory: option(size('0', '1024gb'), { node: '0' }, 'The most memory for data; 0 is no limit.'),
+  maxmemoryPolicy: option(
+    oneOf(
+      'noeviction',
+      'allkeys-lru',
+      'allkeys-lru2',
+      'allkeys-lfu',
+      'allkeys-random',
+      'volatile-lru',
+      'volatile-lfu',
+      'volatile-random',
+      'volatile-ttl',
+    ),
+    { node: 'noeviction' },
+    'Which keys make way at `maxmemory`.',
+  ),
+  maxmemorySamples: option(integer('COUNT', 1, 64), { node: '5' }, 'The keys looked at for each one that is evicted.'),
+  lfuLogFactor: option(count, { node: '10' }, 'The higher, the more uses it takes to raise a frequency.'),
+  lfuDecayTime: option(count, { node: '1' }, 'The idle minutes that lower a frequency by one; 0 never does.'),
+  hashMaxListpackEntries: option(count, { node: '512' }, 'The most fields of a packed hash.'),
+  hashMaxListpackValue: option(count, { node: '64' }, 'The longest field or value of a packed hash.'),
+  setMaxIntsetEntries: option(count, { node: '512' }, 'The most members of a packed set of integers.'),
+  setMaxListpackEntries: option(count, { node: '128' }, 'The most members of any other packed set.'),
+  setMaxListpackValue: option(count, { node: '64' }, 'The longest member of a packed set.'),
+  zsetMaxListpackEntries: option(count, { node: '128' }, 'The most members of a packed sorted set.'),
+  zsetMaxListpackValue: option(count, { node: '64' }, 'The longest member of a packed sorted set.'),
+  listMaxListpackSize: option(
+    integer('NUMBER', -5, 2 ** 31 - 1),
+    { node: '-2' },
+    'The most elements of a packed list; or -1 to -5, for 4 to 64 KB.',
+  ),
+  streamNodeMaxEntries: option(count, { node: '100' }, 'The most entries of a block of a stream; 0 is no limit.'),
+  streamNodeMaxBytes: option(size('0', '1gb'), { node: '4096' }, 'The size of a block of a stream; 0 is no limit.'),
+  hllSparseMaxBytes: option(size('0', '1gb'), { node: '3000' }, 'The size at which a HyperLogLog turns dense.'),
+  notifyKeyspaceEvents: option(
+    matching('CLASSES', /^[AKEg$lshzxetmdn]*$/, 'letters among AKEg$lshzxetmdn'),
+    { node: '' },
+    "The keyspace notifications to publish, in Redis's letters.",
+  ),
+  trackingTableMaxKeys: option(count, { node: '1000000' }, 'The most keys remembered for CLIENT TRACKING.'),
+  busyReplyThreshold: option(count, { node: '5000' }, 'The milliseconds of a script after which others get BUSY.'),
+  luaMaxMemory: option(size('4mb', '1gb'), { node: '256mb' }, 'The most memory for scripts and functions.'),
   requirepass: option(
     matching('PASSWORD', /^/, ''),
     { node: null },
@@ -221,4 +266,12 @@ export function optionsOf(subcommand: Subcommand): NamedOption[] {
   return Object.entries<Option>(OPTIONS)
     .filter(([, { defaults }]) => subcommand in defaults)
     .map(([key, entry]) => ({ ...entry, key, name: key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`) }));
+}
+
+export function defaultsOf<Name extends Subcommand>(subcommand: Name): Settings<Name> {
+  const entries = optionsOf(subcommand).map(({ key, defaults, parse }) => {
+    const text = defaults[subcommand];
+    return [key, typeof text === 'string' ? parse(text) : undefined];
+  });
+  return Object.fromEntries(entries);
 }

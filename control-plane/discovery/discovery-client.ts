@@ -50,7 +50,7 @@ export class DiscoveryClient extends Session {
   }
 
   /** An answer that is still being worked out counts, so that a half-closed connection stays open for it. */
-  protected override get heldBytes(): number {
+  override get heldBytes(): number {
     return Number(this.#awaitsAnswer);
   }
 
@@ -95,8 +95,7 @@ export class DiscoveryClient extends Session {
       call.args.select(index);
       const command = this.#commands.resolve(call.args);
       if (this.isSubscribed && !WHILE_SUBSCRIBED.includes(command.name)) {
-        const allowed = 'only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context';
-        call.reply.error(refusals.because(`Can't execute '${command.name}': ${allowed}`));
+        call.reply.error(refusals.whileSubscribed(command.name));
       } else {
         this.execute(command, call);
       }

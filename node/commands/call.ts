@@ -3,6 +3,7 @@ import type { Handlers } from '../../protocol/commands/command-set.ts';
 import type { CommandFamily } from '../../protocol/commands/signature.ts';
 import type { Settings } from '../../protocol/options.ts';
 import type { NodeRecord } from '../../protocol/topology.ts';
+import type { Logger } from '../../runtime/logger.ts';
 import type { SessionCall } from '../../runtime/resp/connection-commands.ts';
 import type { Database } from '../engine/database.ts';
 import type { Keyspace } from '../engine/keyspace.ts';
@@ -11,6 +12,7 @@ import type { Storage } from '../persistence/storage.ts';
 import type { Supervision } from '../replication/supervision.ts';
 import type { KeyedArguments } from '../server/batch-plan.ts';
 import type { Client } from '../server/client.ts';
+import type { Frontend } from '../server/frontend.ts';
 
 export interface NodeFacts {
   readonly settings: Settings<'node'>;
@@ -18,10 +20,17 @@ export interface NodeFacts {
   readonly keyspace: Keyspace;
   readonly log: Log;
   readonly storage: Storage;
+  readonly frontend: Frontend;
+  readonly logger: Logger;
   /** Absent on a standalone node. */
   readonly supervision: Supervision | undefined;
   readonly isMaster: boolean;
+  /** Call after changing `settings`, or anything else that decides whether keys may expire. */
+  settingsChanged(): void;
 }
+
+/** Who runs a command: a client, its transaction, its script, or the change that a blocked client was waiting for. */
+export type Origin = 'client' | 'transaction' | 'script' | 'retry';
 
 export interface NodeCall extends SessionCall {
   readonly args: KeyedArguments;
@@ -29,6 +38,7 @@ export interface NodeCall extends SessionCall {
   readonly db: Database;
   readonly session: Client;
   readonly node: NodeFacts;
+  readonly origin: Origin;
 }
 
 export type NodeHandlers<Family extends CommandFamily> = Handlers<Family, NodeCall>;

@@ -54,6 +54,7 @@ export function infoSections({ node, session }: NodeCall): InfoSections {
   const common = commonSections(session.service, node.record.incarnation, node.settings.port);
   return {
     ...common,
+    Clients: () => ({ ...common.Clients(), blocked_clients: node.frontend.blocked.size }),
     Memory: () => ({
       used_memory: keyspace.stores.reduce((sum, store) => sum + store.usedBytes, 0),
       used_memory_rss: process.memoryUsage.rss(),
@@ -65,6 +66,7 @@ export function infoSections({ node, session }: NodeCall): InfoSections {
       ...common.Stats(),
       sync_full: supervision?.replicaLinks.fullSyncCount ?? 0,
       sync_partial_ok: supervision?.replicaLinks.partialSyncCount ?? 0,
+      total_error_replies: node.frontend.meter.errorCount,
       expired_keys: keyspace.expiredCount,
       keyspace_hits: keyspace.hitCount,
       keyspace_misses: keyspace.missCount,

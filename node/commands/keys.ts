@@ -9,6 +9,7 @@ import type { Database } from '../engine/database.ts';
 import type { Key } from '../engine/key.ts';
 import { HASH_SPACE } from '../engine/key-table.ts';
 import type { NodeCall, NodeHandlers } from './call.ts';
+import { answerScan, cursorAt, readScanOptions } from './scan-options.ts';
 
 const SCAN_STEP_KEYS = 1024;
 const RANDOM_AMONG_KEYS = 16;
@@ -56,27 +57,13 @@ function checkFlushMode({ args }: NodeCall): void {
 }
 
 function scan(call: NodeCall): void {
-  const { args, db, reply } = call;
-  const cursor = args.text(1);
-  const digits = /^(?:[+-]?(\d{1,20}))?$/.exec(cursor);
-  if (!digits || BigInt(digits[1] ?? 0) >= 2n ** 64n) throw refusals.because('invalid cursor');
-  let pattern: Span | undefined;
-  let type: string | undefined;
-  let count = 10;
-  for (let at = 2; at < args.count; at += 2) {
-    if (args.is(at, 'match')) pattern = args.bytes(at + 1);
-    else if (args.is(at, 'type')) type = args.text(at + 1).toLowerCase();
-    else if (args.is(at, 'count')) count = args.integer(at + 1);
-    else throw refusals.syntax;
-    if (count < 1) throw refusals.syntax;
-  }
+  const cursor = cursorAt(call, 1);
+  const { count, type, matches } = readScanOptions(call, 2);
   const names: Span[] = [];
-  const next = db.scan(Math.abs(Number(cursor)), count, (name, typeName) => {
-    if ((type ?? typeName) === typeName && (!pattern || matchesGlob(pattern, name))) names.push(name);
+  const next = call.db.scan(cursor, count, (name, typeName) => {
+    if ((type === undefined || type === typeName.toLowerCase()) && matches(name)) names.push(name);
   });
-  reply.array(2);
-  reply.text(`${next}`);
-  writeNames(call, names);
+  answerScan(call, next, names);
 }
 
 function randomkey({ db, reply, node }: NodeCall): void {

@@ -18,7 +18,9 @@ function configGet({ args, reply, node }: NodeCall): void {
     ...shown.map(({ key, name, format }) => [name, settings[key] === undefined ? '' : format(settings[key])]),
     ['databases', `${node.keyspace.slotted ? 1 : DATABASE_COUNT}`],
   ];
-  const patterns = Array.from(args.texts(2), (pattern) => sliceOfText(pattern.toLowerCase()));
+  const patterns = Array.from(args.texts(2), (pattern) =>
+    sliceOfText(pattern.toLowerCase().replace('ziplist', 'listpack')),
+  );
   const chosen = all.filter(([name]) => patterns.some((pattern) => matchesGlob(pattern, sliceOfText(name))));
   reply.value(Object.fromEntries(chosen.map(([name, value]) => [name, Buffer.from(value).toString('latin1')])));
 }
@@ -55,6 +57,21 @@ export const serverHandlers: NodeHandlers<typeof SERVER_COMMANDS> = {
   },
 
   'config|get': configGet,
+
+  'config|set'({ args, reply, node }) {
+    for (let at = 2; at < args.count; at += 2) {
+      const wanted = args.text(at).toLowerCase().replace('ziplist', 'listpack');
+      const option = optionsOf('node').find(({ name }) => name === wanted);
+      if (!option) throw refusals.because(`Unknown option or number of arguments for CONFIG SET - '${wanted}'`);
+      try {
+        Object.assign(node.settings, { [option.key]: option.parse(args.text(at + 1)) });
+      } catch (error) {
+        throw refusals.because(`CONFIG SET failed (possibly related to argument '${wanted}') - ${error}`);
+      }
+    }
+    node.settingsChanged();
+    reply.ok();
+  },
 
   ...savingHandlers,
   replicaof,

@@ -1,18 +1,15 @@
 // WAIT and WAITAOF: how many logs, or disks, hold all that this connection has written.
 import type { WAIT_COMMANDS } from '../../protocol/commands/table.ts';
-import { addInt64, parseInt64 } from '../../protocol/integer.ts';
+import { parseInt64 } from '../../protocol/integer.ts';
 import { refusals } from '../../protocol/resp/errors.ts';
 import { isPrefix } from '../log/history.ts';
 import { syncedOffsetOf } from '../replication/disk-progress.ts';
 import type { CopyWait } from '../server/copy-waits.ts';
 import type { NodeCall, NodeFacts, NodeHandlers } from './call.ts';
+import { millisecondsAt } from './timeouts.ts';
 
-function deadlineAt({ args }: NodeCall, index: number): number {
-  const timeoutMs = parseInt64(args.bytes(index));
-  if (timeoutMs === undefined) throw refusals.because('timeout is not an integer or out of range');
-  if (timeoutMs < 0) throw refusals.because('timeout is negative');
-  if (addInt64(timeoutMs, Date.now()) === undefined) throw refusals.because('timeout is out of range');
-  return timeoutMs === 0 ? Number.POSITIVE_INFINITY : performance.now() + Number(timeoutMs);
+function deadlineAt(call: NodeCall, index: number): number {
+  return performance.now() + (millisecondsAt(call, index) || Number.POSITIVE_INFINITY);
 }
 
 /** A node that lost its role and got it back may have lost the write too, and its offset then names other bytes. */
@@ -33,9 +30,9 @@ function countReplicas({ supervision }: NodeFacts, measure: 'ackedOffset' | 'syn
   return count;
 }
 
-function answerOrBlock({ reply, session }: NodeCall, wait: CopyWait): void {
-  if (wait.isMet()) wait.answer(reply);
-  else session.block(wait);
+function answerOrBlock({ reply, session, node, origin }: NodeCall, wait: CopyWait): void {
+  if (origin !== 'client' || wait.isMet()) wait.answer(reply);
+  else node.frontend.copyWaits.add(session, wait);
 }
 
 export const waitHandlers: NodeHandlers<typeof WAIT_COMMANDS> = {

@@ -80,6 +80,11 @@ export class Arena {
     return this.#blocks[ref >>> OFFSET_BITS];
   }
 
+  /** For a change of many steps, which could not be undone if a late one found no page. */
+  requireRoom(): void {
+    if (this.#pages.length - this.#freeNumbers.length > MAX_PAGES - this.#openPages.length) throw refusals.arenaFull;
+  }
+
   /** Cells never move, and their content starts undefined. */
   allocate(bytes: number): Ref {
     const sizeClass = sizeClassOf(bytes);

@@ -1,13 +1,17 @@
 // One database as commands see it: expired keys are gone, types are checked, and every change is logged.
-import type { Slice, Span } from '../../protocol/bytes.ts';
+import { bufferOf, Slice, type Span } from '../../protocol/bytes.ts';
 import { refusals } from '../../protocol/resp/errors.ts';
 import { NO_REF, type Ref } from './arena.ts';
+import { Entry } from './entry.ts';
 import type { Journal } from './journal.ts';
-import type { Key } from './key.ts';
+import { Key, MAX_KEY_BYTES } from './key.ts';
 import type { Keyspace } from './keyspace.ts';
+import { Notice } from './notices.ts';
+import { NO_OPERANDS, type OperandWriter } from './operands.ts';
 import { NO_DEADLINE, STRING, TYPE_NAMES } from './record.ts';
 import type { Cursor } from './records.ts';
 import type { Store } from './store.ts';
+import { VALUE_TYPES } from './value-types.ts';
 
 export class Database {
   readonly index: number;
@@ -30,6 +34,42 @@ export class Database {
 
   get now(): number {
     return this.#keyspace.now;
+  }
+
+  /** For a name that is no argument of the command. */
+  keyOf({ block, start, end }: Span): Key {
+    if (end - start > MAX_KEY_BYTES) throw refusals.keyTooLong;
+    return Key.at(block, start, end, this.#keyspace.slotted);
+  }
+
+  /** Announces a keyspace event. Commands do this themselves, in Redis's order. */
+  notify(noticeClass: number, event: string, key: Key): void {
+    const listener = this.#keyspace.noticeListener;
+    if (listener.wantedClasses & noticeClass) listener.notice(event, this.index, key);
+  }
+
+  /** A collection that the client asked to see, which counts as a hit or a miss. */
+  read(key: Key, type: number): Entry {
+    const ref = this.#find(key);
+    this.#countLookup(key, ref !== NO_REF);
+    return this.#entryOf(key, type, ref);
+  }
+
+  /** A collection that the command may change. A missing one is created by its first change. */
+  write(key: Key, type: number): Entry {
+    this.store.records.arena.requireRoom();
+    return this.#entryOf(key, type, this.#find(key)).prepare();
+  }
+
+  /** Whatever the key holds, for reading; undefined if it is missing. It counts as nothing. */
+  inspect(key: Key): Entry | undefined {
+    const ref = this.#find(key);
+    return ref === NO_REF ? undefined : this.#entryOf(key, this.store.typeOf(ref), ref);
+  }
+
+  /** For `Entry.log`. */
+  logStep(entry: Entry, code: number): OperandWriter {
+    return this.#noteChangeOf(entry.key) ? this.#journal.effects.step(this.index, entry, code) : NO_OPERANDS;
   }
 
   has(key: Key): boolean {
@@ -59,14 +99,14 @@ export class Database {
   /** As `string`, for a value that the client asked for, which counts as a hit or a miss. */
   readString(key: Key): Slice | undefined {
     const value = this.string(key);
-    if (value === undefined) this.#keyspace.missCount++;
-    else this.#keyspace.hitCount++;
+    this.#countLookup(key, value !== undefined);
     return value;
   }
 
   setString(key: Key, value: Span, deadline: number): void {
+    this.#announceIfNew(key);
     this.store.putString(key, value, deadline);
-    if (!this.#noteChange()) return;
+    if (!this.#noteChangeOf(key)) return;
     this.#journal.effects.putString(this.index, key, value, deadline);
     this.#journal.stamp(key.hash);
   }
@@ -78,8 +118,9 @@ export class Database {
 
   /** Look the key up with `string` first, which checks its type and its deadline. */
   writeRange(key: Key, offset: number, bytes: Span): void {
+    this.#announceIfNew(key);
     this.store.writeRange(key, offset, bytes);
-    if (!this.#noteChange()) return;
+    if (!this.#noteChangeOf(key)) return;
     this.#journal.effects.writeRange(this.index, key, offset, bytes);
     this.#journal.stamp(key.hash);
   }
@@ -102,16 +143,35 @@ export class Database {
     return exists;
   }
 
-  /** Deletes a key whose deadline has passed. */
-  reclaim(key: Key): void {
-    this.#keyspace.expiredCount++;
-    this.#remove(key);
+  /** When the record, or a part of its value, next expires; infinite if never. */
+  dueAt(ref: Ref): number {
+    const { store } = this;
+    const deadline = store.records.deadlineOf(ref) || Number.POSITIVE_INFINITY;
+    const parts = store.hasPartDeadlines ? VALUE_TYPES[store.typeOf(ref)]?.parts : undefined;
+    if (!parts) return deadline;
+    return Math.min(deadline, parts.nextDeadline(this.#entryOf(store.records.keyOf(ref), store.typeOf(ref), ref)));
+  }
+
+  /** Deletes what has expired of a record that is due. */
+  reclaimDue(ref: Ref): void {
+    const { store } = this;
+    if (this.#isExpired(ref)) {
+      this.#reclaim(store.records.keyOf(ref));
+      return;
+    }
+    // A copy, since the record may move or go.
+    const key = this.keyOf(Slice.of(Buffer.from(bufferOf(store.records.nameOf(ref)))));
+    const entry = this.#entryOf(key, store.typeOf(ref), ref);
+    if (!store.isBeingSaved(key)) VALUE_TYPES[entry.type].parts?.reclaim(entry.prepare());
+    if (entry.exists) entry.noteDeadline(this.dueAt(store.records.find(key)));
   }
 
   /** Copies or moves a key, which must exist, onto a different one. */
   transfer(key: Key, target: Database, targetKey: Key, keepSource: boolean): void {
+    target.#announceIfNew(targetKey);
     this.store.transfer(key, target.store, targetKey, keepSource);
-    if (!this.#noteChange()) return;
+    if (!keepSource) this.#keyspace.noteChange(this.index, key);
+    if (!target.#noteChangeOf(targetKey)) return;
     this.#journal.effects.transfer(this.index, key, target.index, targetKey, keepSource);
     this.#journal.stamp(key.hash);
     this.#journal.stamp(targetKey.hash);
@@ -145,8 +205,34 @@ export class Database {
     if (this.#journal.enabled) this.#journal.observe(key.hash);
     const ref = this.store.records.find(key);
     if (ref === NO_REF || !this.#isExpired(ref)) return ref;
-    if (this.#keyspace.deletesExpired) this.reclaim(key);
+    if (this.#keyspace.deletesExpired) this.#reclaim(key);
     return NO_REF;
+  }
+
+  #entryOf(key: Key, type: number, ref: Ref): Entry {
+    const { store } = this;
+    if (ref !== NO_REF && store.typeOf(ref) !== type) throw refusals.wrongType;
+    return new Entry(this.#keyspace, store, key, type, ref, this);
+  }
+
+  #countLookup(key: Key, isHit: boolean): void {
+    if (isHit) {
+      this.#keyspace.hitCount++;
+    } else {
+      this.#keyspace.missCount++;
+      this.notify(Notice.keyMiss, 'keymiss', key);
+    }
+  }
+
+  #announceIfNew(key: Key): void {
+    const isWanted = this.#keyspace.noticeListener.wantedClasses & (Notice.newKey | Notice.expired);
+    if (isWanted && !this.has(key)) this.notify(Notice.newKey, 'new', key);
+  }
+
+  #reclaim(key: Key): void {
+    this.#keyspace.expiredCount++;
+    this.notify(Notice.expired, 'expired', key);
+    this.#remove(key);
   }
 
   #isExpired(ref: Ref): boolean {
@@ -156,18 +242,23 @@ export class Database {
 
   #setDeadline(key: Key, deadline: number): void {
     this.store.setDeadline(key, deadline);
-    if (!this.#noteChange()) return;
+    if (!this.#noteChangeOf(key)) return;
     this.#journal.effects.setDeadline(this.index, key, deadline);
     this.#journal.stamp(key.hash);
   }
 
   /** Logs first, because the key's bytes may lie in the record that goes. */
   #remove(key: Key): void {
-    if (this.#noteChange()) {
+    if (this.#noteChangeOf(key)) {
       this.#journal.effects.remove(this.index, key);
       this.#journal.stamp(key.hash);
     }
     this.store.remove(key);
+  }
+
+  #noteChangeOf(key: Key): boolean {
+    this.#keyspace.noteChange(this.index, key);
+    return this.#noteChange();
   }
 
   /** Counts a change, and tells whether to log it. */

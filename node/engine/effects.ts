@@ -3,6 +3,8 @@
 import { ByteQueue } from '../../protocol/byte-queue.ts';
 import { type Block, bufferOf, copyBytes, NO_BYTES, Slice, type Span, sliceOfText } from '../../protocol/bytes.ts';
 import { FRAME_HEADER_BYTES, sealFrame } from '../../protocol/frame.ts';
+import type { Key } from './key.ts';
+import { OperandWriter, type Stamper } from './operands.ts';
 import { NO_DEADLINE } from './record.ts';
 
 export const EFFECT_HEADER_BYTES = 8;
@@ -33,11 +35,27 @@ export const Effect = {
   endSnapshot: 11,
   /** offset. Alone in a frame, in log files only: see `persistence/sync-mark.ts`. */
   synced: 12,
+  /** The type of a collection, then steps: each a code and operands, which that type defines. */
+  steps: 13,
+  /** source code, or none to remove it; the key names the library */
+  putLibrary: 14,
 } as const;
+
+interface Stepper {
+  readonly key: Key;
+  readonly type: number;
+}
 
 /** Collects effects into a frame, the unit that is checksummed, sent, written and applied whole. */
 export class EffectWriter {
   readonly #frame = new ByteQueue(4 << 20);
+  readonly #operands: OperandWriter;
+  /** Whose steps the frame ends with. Further ones join them, and do not repeat the key. */
+  #stepper: Stepper | undefined;
+
+  constructor(stamper?: Stamper) {
+    this.#operands = new OperandWriter(this.#frame, stamper);
+  }
 
   /** The size that the frame would have now; 0 if it has no effect. */
   get pendingBytes(): number {
@@ -53,6 +71,21 @@ export class EffectWriter {
   putAdjoinedString(database: number, source: Block, keyStart: number, keyLength: number, valueLength: number): void {
     const at = this.#begin(Effect.putString, database, keyLength, valueLength);
     copyBytes(source, keyStart, keyStart + keyLength + valueLength, this.#frame.block, at);
+  }
+
+  step(database: number, stepper: Stepper, code: number): OperandWriter {
+    if (stepper !== this.#stepper) {
+      const { key, type } = stepper;
+      const payloadAt = this.#add(Effect.steps, database, key, 0, NO_BYTES);
+      this.#operands.aim(payloadAt - (key.end - key.start) - 4, payloadAt, key.hash);
+      this.#operands.count(type);
+      this.#stepper = stepper;
+    }
+    return this.#operands.count(code);
+  }
+
+  putLibrary(name: Span, source: Span): void {
+    this.#add(Effect.putLibrary, 0, name, 0, source);
   }
 
   remove(database: number, key: Span): void {
@@ -93,6 +126,7 @@ export class EffectWriter {
     const frame = new Slice(this.#frame.block, 0, this.#frame.end);
     sealFrame(bufferOf(frame));
     this.#frame.clear();
+    this.#stepper = undefined;
     use(frame);
   }
 
@@ -121,6 +155,7 @@ export class EffectWriter {
     view.setInt32(at, kind | (database << 8) | (keyLength << 16), true);
     view.setInt32(at + 4, payloadLength, true);
     frame.end = at + size;
+    this.#stepper = undefined;
     return at + EFFECT_HEADER_BYTES;
   }
 }

@@ -25,13 +25,14 @@ export class ExpirySweep {
     keyspace.tick();
     for (let finished = 0; finished < DATABASE_COUNT; ) {
       const database = keyspace.databases[this.#database];
-      const { records } = database.store;
+      const { store } = database;
+      const { records } = store;
       const refs: Ref[] = [];
       const { next, examined } =
-        records.expiringCount === 0
+        records.expiringCount === 0 && !store.hasPartDeadlines
           ? { next: 0, examined: 0 }
-          : records.collectExpired(this.#cursor, keyspace.now, STEP_KEYS, refs);
-      for (const ref of refs) database.reclaim(records.keyOf(ref));
+          : records.collectExpired(this.#cursor, keyspace.now, STEP_KEYS, refs, (ref) => database.dueAt(ref));
+      for (const ref of refs) database.reclaimDue(ref);
       examinedCount += examined;
       expiredCount += refs.length;
       this.#cursor = next;

@@ -5,7 +5,7 @@ import { EffectWriter } from './effects.ts';
 const STAMP_COUNT = 4096;
 
 export class Journal {
-  readonly effects = new EffectWriter();
+  readonly effects: EffectWriter = new EffectWriter(this);
   /** Off only where nothing would read the log: a standalone node with `appendonly no`. */
   enabled = true;
   /** The end of the frames sealed so far. */

@@ -1,13 +1,20 @@
 // All of a node's data: its databases, the journal that they log to, and the time that deadlines are judged by.
+import { defaultsOf, type Settings } from '../../protocol/options.ts';
 import { Database } from './database.ts';
 import { Journal } from './journal.ts';
+import type { Key } from './key.ts';
+import { Libraries } from './libraries.ts';
+import type { KeyObserver, NoticeListener } from './notices.ts';
 import { SNAPSHOT_MARKS } from './record.ts';
 import { Store } from './store.ts';
 
 export const DATABASE_COUNT = 16;
 
 export class Keyspace {
+  /** CONFIG SET changes these in place. */
+  readonly settings: Settings<'node'>;
   readonly journal = new Journal();
+  readonly libraries = new Libraries();
   /** Flushing and swapping replace entries here, so a snapshot that holds the old stores is not disturbed. */
   readonly stores: Store[] = [];
   readonly databases: readonly Database[];
@@ -15,13 +22,20 @@ export class Keyspace {
   slotted = false;
   /** Only a master deletes expired keys. Other nodes hide them, and wait for its log. */
   deletesExpired = false;
+  /** Whether looking a key up counts as a use of it. */
+  isTouching = true;
   readonly freeMarks = [...SNAPSHOT_MARKS];
+  noticeListener: NoticeListener = { wantedClasses: 0, notice: () => {} };
+  /** A snapshot is done with a big collection, so writes to it need wait no longer. */
+  onValueSaved = (): void => {};
   hitCount = 0;
   missCount = 0;
   expiredCount = 0;
   #now = 0;
+  #observers: readonly KeyObserver[] = [];
 
-  constructor(slotted: boolean) {
+  constructor(slotted: boolean, settings = defaultsOf('node')) {
+    this.settings = settings;
     this.databases = Array.from({ length: DATABASE_COUNT }, (_, index) => new Database(this, index));
     this.clear(slotted);
   }
@@ -36,6 +50,21 @@ export class Keyspace {
     return this.stores.reduce((sum, store) => sum + store.records.count, 0);
   }
 
+  get isSaving(): boolean {
+    return this.freeMarks.length < SNAPSHOT_MARKS.length;
+  }
+
+  /** An observer costs every write a call, so it observes only while some key interests it. */
+  setObserving(observer: KeyObserver, isObserving: boolean): void {
+    if (this.#observers.includes(observer) === isObserving) return;
+    this.#observers = isObserving ? [...this.#observers, observer] : this.#observers.filter((one) => one !== observer);
+  }
+
+  noteChange(database: number, key: Key): void {
+    const observers = this.#observers;
+    for (let index = 0; index < observers.length; index++) observers[index].changed(database, key);
+  }
+
   tick(): void {
     this.#now = 0;
   }
@@ -43,14 +72,23 @@ export class Keyspace {
   /** Drops everything, and logs nothing. */
   clear(slotted: boolean): void {
     this.slotted = slotted;
+    this.libraries.clear();
     for (let index = 0; index < DATABASE_COUNT; index++) this.emptyStore(index);
   }
 
   emptyStore(index: number): void {
-    this.stores[index] = new Store(this.slotted);
+    this.#replaceStore(index, new Store(this.slotted));
   }
 
   swapStores(one: number, other: number): void {
-    [this.stores[one], this.stores[other]] = [this.stores[other], this.stores[one]];
+    const [first, second] = [this.stores[one], this.stores[other]];
+    this.#replaceStore(one, second);
+    this.#replaceStore(other, first);
+  }
+
+  #replaceStore(index: number, store: Store): void {
+    const before = this.stores[index];
+    this.stores[index] = store;
+    if (store !== before) for (const observer of this.#observers) observer.replaced(index, before, store);
   }
 }

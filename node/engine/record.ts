@@ -3,8 +3,15 @@
 import { MAX_CELL_BYTES } from './arena.ts';
 import { MAX_KEY_BYTES } from './key.ts';
 
-export const TYPE_NAMES = ['string'] as const;
+/** As TYPE gives them. The numbers are stored on disk. */
+export const TYPE_NAMES = ['string', 'list', 'set', 'zset', 'hash', 'stream', 'MBbloom--'] as const;
 export const STRING = 0;
+export const LIST = 1;
+export const SET = 2;
+export const SORTED_SET = 3;
+export const HASH = 4;
+export const STREAM = 5;
+export const BLOOM = 6;
 
 export const HEADER_BYTES = 8;
 const DEADLINE_BYTES = 8;
@@ -19,6 +26,7 @@ const HAS_DEADLINE = 0x01;
 export const HAS_OBJECT = 0x02;
 /** The other flags, one for each snapshot in progress: it has dealt with this key already. */
 export const SNAPSHOT_MARKS = [0x04, 0x08, 0x10, 0x20, 0x40, 0x80];
+export const ALL_SNAPSHOT_MARKS = 0xfc;
 
 export const typeOf = (view: DataView, at: number): number => view.getUint8(at);
 export const flagsOf = (view: DataView, at: number): number => view.getUint8(at + 1);
@@ -30,6 +38,10 @@ export const hasObject = (view: DataView, at: number): boolean => (flagsOf(view,
 
 export function setFlags(view: DataView, at: number, flags: number): void {
   view.setUint8(at + 1, flags);
+}
+
+export function setValueLength(view: DataView, at: number, length: number): void {
+  view.setInt32(at + 4, length, true);
 }
 
 export function deadlineOf(view: DataView, at: number): number {

@@ -98,6 +98,31 @@ export class Records {
     return ref;
   }
 
+  /** Resizes part of a record's value, in place if its cell keeps the right size. The added bytes are left undefined. */
+  splice(key: Key, old: Ref, offset: number, removedBytes: number, addedBytes: number): Ref {
+    const { arena } = this;
+    const block = arena.blockOf(old);
+    const at = offsetOf(old);
+    const size = record.sizeOf(block.view, at);
+    const growth = addedBytes - removedBytes;
+    const valueLength = record.valueLengthOf(block.view, at) + growth;
+    const cut = record.valueStartOf(block.view, at) + offset;
+    const tail = cut + removedBytes;
+    let ref = old;
+    if (sizeClassOf(size + growth) !== sizeClassOf(size)) {
+      ref = arena.allocate(size + growth);
+      const table = this.tableOf(key.slot, key.hash);
+      table.fill(table.locate(key, arena), key.hash, ref);
+      copyBytes(block, at, cut, arena.blockOf(ref), offsetOf(ref));
+      copyBytes(block, tail, at + size, arena.blockOf(ref), offsetOf(ref) + tail - at + growth);
+      arena.free(old);
+    } else if (growth !== 0 && tail < at + size) {
+      block.bytes.copyWithin(tail + growth, tail, at + size);
+    }
+    record.setValueLength(this.viewOf(ref), offsetOf(ref), valueLength);
+    return ref;
+  }
+
   remove(key: Key): void {
     const table = this.tableOf(key.slot, key.hash);
     const cell = table.locate(key, this.arena);
@@ -121,27 +146,33 @@ export class Records {
 
   /**
    * Adds the expired records of the next tables that may have some, until about `wanted` records have been looked at.
-   * The caller must remove every one of them.
+   * The caller must remove every one of them, or note its next deadline. `dueAt` is infinite for no deadline.
    */
-  collectExpired(cursor: Cursor, now: number, wanted: number, refs: Ref[]): { next: Cursor; examined: number } {
+  collectExpired(
+    cursor: Cursor,
+    now: number,
+    wanted: number,
+    refs: Ref[],
+    dueAt: (ref: Ref) => number,
+  ): { next: Cursor; examined: number } {
     let examined = 0;
     const next = this.#walk(cursor, (table, from) => {
       if (examined >= wanted) return undefined;
       if (table.earliestDeadline < now) {
         examined += table.count;
-        this.#sweep(table, now, refs);
+        this.#sweep(table, now, refs, dueAt);
       }
       return table.endAfter(from);
     });
     return { next, examined };
   }
 
-  #sweep(table: KeyTable, now: number, expired: Ref[]): void {
+  #sweep(table: KeyTable, now: number, expired: Ref[], dueAt: (ref: Ref) => number): void {
     let earliest = Number.POSITIVE_INFINITY;
     for (let cell = 0; cell < table.cells.length; cell += 2) {
       const ref = table.refAt(cell);
-      const deadline = ref === NO_REF ? record.NO_DEADLINE : this.deadlineOf(ref);
-      if (deadline === record.NO_DEADLINE) continue;
+      if (ref === NO_REF) continue;
+      const deadline = dueAt(ref);
       if (deadline < now) expired.push(ref);
       else earliest = Math.min(earliest, deadline);
     }

@@ -5,11 +5,14 @@ import { isCount } from '../../protocol/shapes.ts';
 import { slotOf } from '../../protocol/slot.ts';
 import { NO_REF } from './arena.ts';
 import { EFFECT_HEADER_BYTES, Effect, NUMBER_BYTES } from './effects.ts';
+import { Entry } from './entry.ts';
 import { hashOf, Key, MAX_KEY_BYTES } from './key.ts';
 import { DATABASE_COUNT, type Keyspace } from './keyspace.ts';
 import { expectLookup, touchExpected } from './lookahead.ts';
-import { NO_DEADLINE } from './record.ts';
+import { OperandReader } from './operands.ts';
+import { NO_DEADLINE, STRING } from './record.ts';
 import type { Store } from './store.ts';
+import { VALUE_TYPES } from './value-types.ts';
 
 const BATCH_EFFECTS = 64;
 const MAX_STRING_BYTES = 512 << 20;
@@ -50,14 +53,31 @@ export function replayFrame({ block, start, end }: Span, target: ReplayTarget): 
       const key = new Key(block, at + EFFECT_HEADER_BYTES, keyEndOf(view, at), hashes[index], slots[index]);
       const payload = new Slice(block, key.end, endOf(view, at));
       if (bytes[at] === Effect.putString) target.stores[bytes[at + 1]].putString(key, payload, NO_DEADLINE);
+      else if (bytes[at] === Effect.steps) applySteps(keyspace, target.stores[bytes[at + 1]], key, payload);
       else applyOther(bytes[at], bytes[at + 1], key, payload, target);
+      keyspace.noteChange(bytes[at + 1], key);
     }
     keyspace.journal.changeCount += count;
   }
 }
 
+function applySteps(keyspace: Keyspace, store: Store, key: Key, payload: Slice): void {
+  const operands = new OperandReader(payload);
+  const type = operands.count();
+  const ref = store.records.find(key);
+  requireSense(type in VALUE_TYPES && (ref === NO_REF || store.typeOf(ref) === type));
+  const entry = new Entry(keyspace, store, key, type, ref).prepare();
+  while (!operands.isAtEnd) VALUE_TYPES[type].replay(entry, operands.count(), operands);
+}
+
+function holdsNoCollection(store: Store, key: Key): boolean {
+  const ref = store.records.find(key);
+  return ref === NO_REF || store.typeOf(ref) === STRING;
+}
+
 function isApplicable(kind: number, store: Store, key: Key, number: number, restLength: number): boolean {
   if (kind === Effect.remove || kind === Effect.flush || kind === Effect.endSnapshot) return true;
+  if (kind === Effect.putLibrary) return true;
   if (restLength < 0 || !Number.isFinite(number)) return false;
   const isDatabase = isCount(number) && number < DATABASE_COUNT;
   switch (kind) {
@@ -66,7 +86,7 @@ function isApplicable(kind: number, store: Store, key: Key, number: number, rest
     case Effect.setDeadline:
       return store.records.find(key) !== NO_REF;
     case Effect.writeRange:
-      return isCount(number) && number + restLength <= MAX_STRING_BYTES;
+      return isCount(number) && number + restLength <= MAX_STRING_BYTES && holdsNoCollection(store, key);
     case Effect.copy:
     case Effect.move:
       return isDatabase && restLength <= MAX_KEY_BYTES && store.records.find(key) !== NO_REF;
@@ -97,13 +117,14 @@ function applyOther(kind: number, database: number, key: Key, payload: Slice, ta
       store.writeRange(key, number | 0, rest);
       break;
     case Effect.copy:
-    case Effect.move:
-      store.transfer(
-        key,
-        stores[number],
-        Key.at(rest.block, rest.start, rest.end, keyspace.slotted),
-        kind === Effect.copy,
-      );
+    case Effect.move: {
+      const targetKey = Key.at(rest.block, rest.start, rest.end, keyspace.slotted);
+      store.transfer(key, stores[number], targetKey, kind === Effect.copy);
+      keyspace.noteChange(number, targetKey);
+      break;
+    }
+    case Effect.putLibrary:
+      keyspace.libraries.put(textOf(key), payload);
       break;
     case Effect.flush:
       keyspace.emptyStore(database);

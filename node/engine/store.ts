@@ -4,11 +4,10 @@ import { copyBytes, NO_BYTES, type Slice, type Span } from '../../protocol/bytes
 import { addressOf, NO_REF, offsetOf, type Ref } from './arena.ts';
 import { BigString } from './big-string.ts';
 import type { Key } from './key.ts';
+import { NO_OBJECT, Objects } from './objects.ts';
 import * as record from './record.ts';
 import { Records } from './records.ts';
-
-/** A value with a structure of its own. Big collections will be further kinds. */
-type ValueObject = BigString;
+import type { ValueObject } from './value-type.ts';
 
 const OBJECT_NUMBER_BYTES = 4;
 
@@ -18,7 +17,12 @@ export interface Walk {
   /** The addresses that it has yet to visit. Records before them are saved, and records after them are too new. */
   readonly address: number;
   readonly endAddress: number;
+  /** A big collection is only begun, and the rest follows in pieces. */
   save(ref: Ref): void;
+  /** Whether pieces of the value are still to come. If so they are hurried, since a write is waiting. */
+  hurry(object: ValueObject): boolean;
+  /** Saves at once whatever pieces of the value are still to come. */
+  finish(object: ValueObject): void;
 }
 
 function isAhead(ref: Ref, { address, endAddress }: Walk): boolean {
@@ -28,16 +32,16 @@ function isAhead(ref: Ref, { address, endAddress }: Walk): boolean {
 export class Store {
   readonly records: Records;
   readonly walks: Walk[] = [];
-  readonly #objects: (ValueObject | undefined)[] = [];
-  readonly #freeObjectNumbers: number[] = [];
-  #objectBytes = 0;
+  /** Some collection here has, or had, a part with a deadline of its own. */
+  hasPartDeadlines = false;
+  readonly #objects = new Objects();
 
   constructor(slotted: boolean) {
     this.records = new Records(slotted);
   }
 
   get usedBytes(): number {
-    return this.records.arena.usedBytes + this.#objectBytes;
+    return this.records.arena.usedBytes + this.#objects.usedBytes;
   }
 
   typeOf(ref: Ref): number {
@@ -46,8 +50,47 @@ export class Store {
 
   /** Valid until this key next changes. */
   stringOf(ref: Ref): Slice {
-    const object = this.#objectOf(ref);
+    const object = this.objectOf(ref) as BigString | undefined;
     return object === undefined ? this.records.packedValueOf(ref) : object.bytes;
+  }
+
+  objectOf(ref: Ref): ValueObject | undefined {
+    return this.#objects.at(this.#objectNumberOf(ref));
+  }
+
+  /** Starts saving the key for the snapshots that need it. True while a change would have to save much of it at once. */
+  isBeingSaved(key: Key): boolean {
+    const ref = this.walks.length > 0 ? this.records.find(key) : NO_REF;
+    const object = this.objectOf(ref);
+    if (object === undefined) return false;
+    this.#beginSaving(ref);
+    return this.walks.filter((walk) => walk.hurry(object)).length > 0;
+  }
+
+  /** Must precede `splice`, `hold` and any change to the record's object. */
+  willChange(ref: Ref): void {
+    if (this.walks.length > 0) this.#saveAhead(ref);
+    this.#objects.willChange(this.#objectNumberOf(ref));
+  }
+
+  splice(key: Key, old: Ref, type: number, offset: number, removedBytes: number, addedBytes: number): Ref {
+    if (old === NO_REF) return this.#reshape(key, type, 0, addedBytes, 0, record.NO_DEADLINE);
+    const ref = this.records.splice(key, old, offset, removedBytes, addedBytes);
+    if (this.walks.length > 0 && ref !== old) this.#markAhead(ref);
+    return ref;
+  }
+
+  /** Gives the key this object, or else an empty packed value, and keeps its deadline. */
+  hold(key: Key, old: Ref, type: number, object: ValueObject | undefined): Ref {
+    const deadline = old === NO_REF ? record.NO_DEADLINE : this.records.deadlineOf(old);
+    return object ? this.#putObject(key, type, object, deadline) : this.#replace(key, type, 0, 0, deadline);
+  }
+
+  notePartDeadline(key: Key, deadline: number): void {
+    if (deadline === Number.POSITIVE_INFINITY) return;
+    const table = this.records.tableOf(key.slot, key.hash);
+    table.earliestDeadline = Math.min(table.earliestDeadline, deadline);
+    this.hasPartDeadlines = true;
   }
 
   putString(key: Key, value: Span, deadline: number): void {
@@ -67,10 +110,10 @@ export class Store {
     if (length <= record.MAX_PACKED_BYTES) {
       target = records.packedValueOf(this.#reshape(key, record.STRING, 0, length, oldLength, deadline));
     } else {
-      const object = this.#objectOf(old) ?? new BigString(old === NO_REF ? NO_BYTES : records.packedValueOf(old));
+      const held = this.objectOf(old) as BigString | undefined;
+      const object = held ?? new BigString(old === NO_REF ? NO_BYTES : records.packedValueOf(old));
       this.#putObject(key, record.STRING, object, deadline);
       object.extendTo(length);
-      this.#objectBytes += length - oldLength;
       target = object.bytes;
     }
     if (offset > oldLength) target.block.bytes.fill(0, target.start + oldLength, target.start + offset);
@@ -81,7 +124,7 @@ export class Store {
   setDeadline(key: Key, deadline: number): void {
     const { records } = this;
     const ref = records.find(key);
-    const flags = this.#objectOf(ref) ? record.HAS_OBJECT : 0;
+    const flags = this.objectOf(ref) ? record.HAS_OBJECT : 0;
     const { length } = records.packedValueOf(ref);
     this.#reshape(key, this.typeOf(ref), flags, length, length, deadline);
   }
@@ -90,7 +133,7 @@ export class Store {
     this.#preserve(key);
     const number = this.#objectNumberAt(key);
     this.records.remove(key);
-    this.#releaseObject(number);
+    this.#objects.release(number);
   }
 
   /** Copies or moves a key, which must exist, onto a different one. */
@@ -100,9 +143,11 @@ export class Store {
     const ref = this.records.find(key);
     const type = this.typeOf(ref);
     const deadline = this.records.deadlineOf(ref);
-    const object = this.#objectOf(ref);
+    const object = this.objectOf(ref);
     if (object) target.#putObject(targetKey, type, keepSource ? object.clone() : object, deadline);
     else target.#putPacked(targetKey, type, this.records.packedValueOf(ref), deadline);
+    // The next sweep finds out whether this value has any.
+    if (this.hasPartDeadlines && type !== record.STRING) target.notePartDeadline(targetKey, 0);
     if (!keepSource) this.remove(key);
   }
 
@@ -112,19 +157,17 @@ export class Store {
     copyBytes(value.block, value.start, value.end, this.records.arena.blockOf(ref), at);
   }
 
-  #putObject(key: Key, type: number, object: ValueObject, deadline: number): void {
+  #putObject(key: Key, type: number, object: ValueObject, deadline: number): Ref {
     const ref = this.#replace(key, type, record.HAS_OBJECT, OBJECT_NUMBER_BYTES, deadline);
-    const number = this.#freeObjectNumbers.pop() ?? this.#objects.length;
-    this.#objects[number] = object;
-    this.#objectBytes += object.usedBytes;
     const { block, start } = this.records.packedValueOf(ref);
-    block.view.setInt32(start, number, true);
+    block.view.setInt32(start, this.#objects.add(object), true);
+    return ref;
   }
 
   #replace(key: Key, type: number, flags: number, valueLength: number, deadline: number): Ref {
     const oldNumber = this.#objectNumberAt(key);
     const ref = this.#reshape(key, type, flags, valueLength, 0, deadline);
-    this.#releaseObject(oldNumber);
+    this.#objects.release(oldNumber);
     return ref;
   }
 
@@ -137,27 +180,14 @@ export class Store {
   }
 
   #objectNumberOf(ref: Ref): number {
-    if (ref === NO_REF) return -1;
+    if (ref === NO_REF) return NO_OBJECT;
     const view = this.records.viewOf(ref);
     const at = offsetOf(ref);
-    return record.hasObject(view, at) ? view.getInt32(record.valueStartOf(view, at), true) : -1;
+    return record.hasObject(view, at) ? view.getInt32(record.valueStartOf(view, at), true) : NO_OBJECT;
   }
 
   #objectNumberAt(key: Key): number {
-    const noObjects = this.#objects.length === this.#freeObjectNumbers.length;
-    return noObjects ? -1 : this.#objectNumberOf(this.records.find(key));
-  }
-
-  #objectOf(ref: Ref): ValueObject | undefined {
-    const number = this.#objectNumberOf(ref);
-    return number < 0 ? undefined : this.#objects[number];
-  }
-
-  #releaseObject(number: number): void {
-    if (number < 0) return;
-    this.#objectBytes -= (this.#objects[number] as ValueObject).usedBytes;
-    this.#objects[number] = undefined;
-    this.#freeObjectNumbers.push(number);
+    return this.#objects.isEmpty ? NO_OBJECT : this.#objectNumberOf(this.records.find(key));
   }
 
   /** Saves the key for each walk that has yet to reach it. */
@@ -167,15 +197,21 @@ export class Store {
 
   #saveAhead(ref: Ref): void {
     if (ref === NO_REF) return;
+    this.#beginSaving(ref);
+    const object = this.objectOf(ref);
+    if (object) for (const walk of this.walks) walk.finish(object);
+  }
+
+  #beginSaving(ref: Ref): void {
     const flags = record.flagsOf(this.records.viewOf(ref), offsetOf(ref));
     for (const walk of this.walks) if (isAhead(ref, walk) && !(flags & walk.mark)) walk.save(ref);
     this.#markAhead(ref);
   }
 
-  /** Tells those walks to pass the record by. */
+  /** Tells the walks that will come upon the record to pass it by. No other may keep a mark, as none would clear it. */
   #markAhead(ref: Ref): void {
     const view = this.records.viewOf(ref);
-    let flags = record.flagsOf(view, offsetOf(ref));
+    let flags = record.flagsOf(view, offsetOf(ref)) & ~record.ALL_SNAPSHOT_MARKS;
     for (const walk of this.walks) if (isAhead(ref, walk)) flags |= walk.mark;
     record.setFlags(view, offsetOf(ref), flags);
   }

@@ -1,5 +1,4 @@
 // Whether a data command may run here now, must wait a moment, or belongs elsewhere. Pure.
-import type { CommandFacts } from '../../protocol/commands/command-set.ts';
 import { type Refusal, refusals } from '../../protocol/resp/errors.ts';
 import { SLOT_COUNT } from '../../protocol/slot.ts';
 import { findNode, type Group, type NodeRecord, type Shard } from '../../protocol/topology.ts';
@@ -9,6 +8,11 @@ import type { ShardMember } from '../replication/shard-member.ts';
 export const NO_SLOT = -1;
 export const MANY_SLOTS = -2;
 export const KEY_TOO_LONG = -3;
+
+export function joinRoutes(one: number, other: number): number {
+  if (one === NO_SLOT || one === other) return other;
+  return other === NO_SLOT ? one : MANY_SLOTS;
+}
 
 /** Most obstacles clear within a failover, and a short wait is kinder than an error that clients pass on. */
 export const WAIT = Symbol('wait');
@@ -82,15 +86,15 @@ export class Admission {
   }
 
   /** Undefined lets the command run. */
-  check(command: CommandFacts, slot: number, readsReplica: boolean): Refusal | typeof WAIT | undefined {
+  check(writes: boolean, slot: number, readsReplica: boolean): Refusal | typeof WAIT | undefined {
     if (slot < NO_SLOT) return slot === MANY_SLOTS ? refusals.crossSlot : refusals.keyTooLong;
     const isOwn = slot === NO_SLOT || (this.#owners[slot] === this.#ownShard && this.#ownShard >= 0);
     if (isOwn && this.standing === 'serving' && this.logError === undefined) return undefined;
     if (!isOwn && this.standing !== 'unsure') return this.#redirect(slot) ?? this.#waitOr(refusals.slotNotServed);
-    return this.#checkOwn(command, slot, readsReplica || slot === NO_SLOT);
+    return this.#checkOwn(writes, slot, readsReplica || slot === NO_SLOT);
   }
 
-  #checkOwn({ writes }: CommandFacts, slot: number, readsReplica: boolean): Refusal | typeof WAIT | undefined {
+  #checkOwn(writes: boolean, slot: number, readsReplica: boolean): Refusal | typeof WAIT | undefined {
     const down = this.isSharded ? refusals.clusterDown : refusals.noMaster;
     const replicaServes = !writes && readsReplica;
     switch (this.standing) {

@@ -5,11 +5,10 @@ import { refusals } from '../../protocol/resp/errors.ts';
 import { MAX_BATCH_COMMANDS, type RequestBatch } from '../../protocol/resp/request-batch.ts';
 import { slotOf } from '../../protocol/slot.ts';
 import type { NodeCall } from '../commands/call.ts';
-import type { Journal } from '../engine/journal.ts';
 import { hashOf, Key, MAX_KEY_BYTES } from '../engine/key.ts';
 import { expectLookup, touchExpected } from '../engine/lookahead.ts';
 import type { Records } from '../engine/records.ts';
-import { KEY_TOO_LONG, MANY_SLOTS, NO_SLOT } from './admission.ts';
+import { joinRoutes, KEY_TOO_LONG, MANY_SLOTS, NO_SLOT } from './admission.ts';
 
 const KEPT_ARGUMENTS = 4096;
 
@@ -18,13 +17,18 @@ export class KeyedArguments extends Arguments {
   hashes = new Int32Array(KEPT_ARGUMENTS);
   /** All of a command's keys are in one slot, or it would not be running. */
   slot = 0;
+  /** False for a command whose keys must be searched for. They are hashed when they are asked for. */
+  isHashed = true;
+  isSlotted = false;
 
   /** For an argument that the command table marks as a key. Valid until the handler returns. */
   key(index: number): Key {
     if (index >= this.count) throw refusals.syntax;
     const { block, bounds } = this.batch;
     const place = this.first + index;
-    return new Key(block, bounds[2 * place], bounds[2 * place + 1], this.hashes[place], this.slot);
+    if (this.isHashed) return new Key(block, bounds[2 * place], bounds[2 * place + 1], this.hashes[place], this.slot);
+    if (bounds[2 * place + 1] - bounds[2 * place] > MAX_KEY_BYTES) throw refusals.keyTooLong;
+    return Key.at(block, bounds[2 * place], bounds[2 * place + 1], this.isSlotted);
   }
 }
 
@@ -34,7 +38,6 @@ export class BatchPlan {
   /** The slot that routes each command, or what stands in for one. */
   readonly routes = new Int16Array(MAX_BATCH_COMMANDS);
   readonly #commandSet: CommandSet<NodeCall>;
-  #slotted = false;
 
   constructor(batch: RequestBatch, commandSet: CommandSet<NodeCall>) {
     this.args = new KeyedArguments(batch);
@@ -47,32 +50,39 @@ export class BatchPlan {
     const { batch } = args;
     const capacity = Math.max(KEPT_ARGUMENTS, batch.firstArgument[batch.count]);
     if (args.hashes.length !== capacity) args.hashes = new Int32Array(capacity);
-    this.#slotted = records.slotted;
+    args.isSlotted = records.slotted;
+    const isRouted = routed || records.slotted;
     for (let index = 0; index < batch.count; index++) {
       args.select(index);
       const command = this.#commandSet.resolve(args);
       this.commands[index] = command;
-      this.routes[index] =
-        command.firstKey === 0 ? NO_SLOT : this.#placeKeys(command, records, routed || records.slotted);
+      if (command.moreKeys !== undefined) this.routes[index] = this.#routeFoundKeys(command, isRouted);
+      else this.routes[index] = command.hasKeys ? this.#placeKeys(command, records, isRouted) : NO_SLOT;
     }
     touchExpected(records);
   }
 
   select(index: number): void {
-    this.args.select(index);
-    this.args.slot = this.#slotted ? this.routes[index] : 0;
+    const { args } = this;
+    args.select(index);
+    args.slot = args.isSlotted ? this.routes[index] : 0;
+    args.isHashed = this.commands[index].moreKeys === undefined;
   }
 
-  /** How far the log must be safe before the command's reply could go out, if it changed nothing. */
-  dependencyOf(index: number, journal: Journal): number {
-    const command = this.commands[index];
-    if (command.firstKey === 0) return journal.endOffset;
-    this.args.select(index);
-    const { first, count, hashes } = this.args;
-    let offset = 0;
-    for (let place = command.firstKey; place <= command.lastKeyAmong(count); place += command.keyStep)
-      offset = Math.max(offset, journal.dependencyOf(hashes[first + place]));
-    return offset;
+  /** For a command whose route is a slot, or `NO_SLOT`. */
+  keysOf(index: number): Key[] {
+    this.select(index);
+    return this.commands[index].keysAmong(this.args).map((place) => this.args.key(place));
+  }
+
+  #routeFoundKeys(command: Command<NodeCall>, routed: boolean): number {
+    let route = NO_SLOT;
+    for (const index of command.keysAmong(this.args)) {
+      const { block, start, end } = this.args.bytes(index);
+      if (end - start > MAX_KEY_BYTES) return KEY_TOO_LONG;
+      if (routed) route = joinRoutes(route, slotOf(block.bytes, start, end));
+    }
+    return route;
   }
 
   #placeKeys(command: Command<NodeCall>, records: Records, routed: boolean): number {
@@ -90,7 +100,7 @@ export class BatchPlan {
         route = slot;
       }
       hashes[place] = hashOf(block, start, end);
-      expectLookup(records, this.#slotted ? route : 0, hashes[place]);
+      expectLookup(records, records.slotted ? route : 0, hashes[place]);
     }
     return route;
   }

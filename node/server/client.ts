@@ -1,29 +1,35 @@
-// One client of a node: runs its commands through admission, and keeps its replies in order while they are held.
+// One client of a node: runs the commands that the rules admit, and keeps its replies in order while they are held.
+import { formatAddress } from '../../protocol/address.ts';
 import { ByteQueue } from '../../protocol/byte-queue.ts';
-import type { CommandFacts } from '../../protocol/commands/command-set.ts';
-import { type Refusal, refusals } from '../../protocol/resp/errors.ts';
+import type { Span } from '../../protocol/bytes.ts';
+import type { Command, CommandFacts } from '../../protocol/commands/command-set.ts';
+import { Refusal, refusals } from '../../protocol/resp/errors.ts';
 import type { Reply } from '../../protocol/resp/reply.ts';
 import type { RequestBatch } from '../../protocol/resp/request-batch.ts';
 import type { Position } from '../../protocol/topology.ts';
 import { Session } from '../../runtime/resp/session.ts';
 import type { Wire } from '../../runtime/wire.ts';
+import type { NodeCall } from '../commands/call.ts';
 import type { Database } from '../engine/database.ts';
 import { WAIT } from './admission.ts';
-import type { CopyWait } from './copy-waits.ts';
+import { detailsOf } from './client-details.ts';
 import type { Frontend } from './frontend.ts';
+import { HeldReplies } from './held-replies.ts';
 import { type Holder, NO_READ } from './reply-gate.ts';
+import { isQueued, type Transaction } from './transaction.ts';
 
-/** The replies of one batch, which are held and released together. */
-interface Hold {
-  readonly bytes: number;
-  readonly offset: number;
-  readonly readAt: number;
-  next: Hold | undefined;
+/** What a blocked client waits for. */
+export interface Blocker {
+  /** The answer if the wait is cut short. */
+  giveUp(reply: Reply): void;
+  /** That answer says what keys hold, so it is a read. */
+  readonly showsData?: boolean;
+  end(): void;
 }
 
-/** About what a hold itself takes, which for short replies is more than their bytes. */
-const HOLD_BYTES = 96;
 const SHOW_THE_ROLE = ['role', 'info', 'readonly'];
+/** These send the client elsewhere, so they reach it as they are even from EXEC. */
+const REDIRECTION = /^(?:MOVED|CROSSSLOT|CLUSTERDOWN) /;
 
 export class Client extends Session implements Holder {
   db: Database;
@@ -31,31 +37,55 @@ export class Client extends Session implements Holder {
   readsReplica = false;
   /** The end of its last write in an epoch that is over. */
   earlierWrite: Position | undefined;
+  transaction: Transaction | undefined;
+  isTracking = false;
+  /** Its commands do not count as uses of their keys. */
+  isUntouching = false;
+  /** How many of its next commands go unanswered; infinite after CLIENT REPLY OFF. */
+  mutedCount = 0;
+  lastCommand: CommandFacts | undefined;
+  /** When its last batch ran, in Unix milliseconds. */
+  activeAt = Date.now();
   readonly #frontend: Frontend;
-  readonly #held = new ByteQueue(16 * 1024);
-  #firstHold: Hold | undefined;
-  #lastHold: Hold | undefined;
-  #holdCount = 0;
+  readonly #held = new HeldReplies();
+  /** What it gets apart from the replies to its running batch. */
+  readonly #pushes = new ByteQueue(16 * 1024);
+  #pushesShow: 'nothing' | 'log' | 'data' = 'nothing';
   /** The end of the log before its first data command since the last delivery; negative if there was none. */
   #logEndBefore = -1;
   /** It may have dialled while this node was still master, and has not asked since. */
   #expectsMaster: boolean;
   #writtenOffset = 0;
-  #blocked = false;
+  #blocker: Blocker | undefined;
+  #isSubscriber = false;
+  #hasEnded = false;
 
   constructor(frontend: Frontend, wire: Wire, expectsMaster: boolean) {
     super(frontend.service, wire);
     this.#frontend = frontend;
     this.#expectsMaster = expectsMaster;
     this.db = frontend.keyspace.databases[0];
+    this.setSubscriber(false);
   }
 
-  protected override get heldBytes(): number {
-    return this.#held.length + HOLD_BYTES * this.#holdCount;
+  override get heldBytes(): number {
+    return this.#held.usedBytes + this.#pushes.length;
   }
 
-  protected override get isBlocked(): boolean {
-    return this.#blocked;
+  override get isBlocked(): boolean {
+    return this.#blocker !== undefined;
+  }
+
+  override get isSubscribed(): boolean {
+    return this.#isSubscriber && this.protocol === 2;
+  }
+
+  get isSubscriber(): boolean {
+    return this.#isSubscriber;
+  }
+
+  get isLeaving(): boolean {
+    return this.quitting || this.#hasEnded || !this.wire.isOpen;
   }
 
   /** The end of its last write in this epoch, which may be in the batch that is running. */
@@ -64,37 +94,90 @@ export class Client extends Session implements Holder {
     return this.#logEndBefore >= 0 && endOffset > this.#logEndBefore ? endOffset : this.#writtenOffset;
   }
 
+  /** This also chooses its class of `client-output-buffer-limit`. */
+  setSubscriber(isSubscriber: boolean): void {
+    const { settings, logger } = this.#frontend.node;
+    const kind = isSubscriber ? 'pubsub' : 'normal';
+    this.#isSubscriber = isSubscriber;
+    this.limitOutput(settings.clientOutputBufferLimit[kind], (how) => {
+      const { remoteAddress: host = '', remotePort: port = 0 } = this.wire.socket;
+      const client = formatAddress({ host, port });
+      logger.warn({ client }, `closed a client with ${how} (client-output-buffer-limit ${kind})`);
+    });
+  }
+
   override details(): string {
-    const flags = `${this.#blocked ? 'b' : ''}${this.readsReplica ? 'r' : ''}`;
-    return `flags=${flags || 'N'} db=${this.db.index}`;
+    return detailsOf(this, this.#frontend);
   }
 
   override reset(): void {
     super.reset();
     this.db = this.#frontend.keyspace.databases[0];
     this.readsReplica = false;
+    this.isUntouching = false;
+    this.mutedCount = 0;
+    this.transaction = undefined;
+    this.#frontend.forget(this);
+  }
+
+  override ended(): void {
+    this.#hasEnded = true;
+    super.ended();
   }
 
   override closed(): void {
     super.closed();
+    this.#endBlock();
     this.#frontend.waiting.delete(this);
-    this.#frontend.copyWaits.remove(this);
+    this.#frontend.forget(this);
   }
 
-  /** Leaves the running command unanswered, and runs no later one, until `unblock`. */
-  block(wait: CopyWait): void {
-    this.#blocked = true;
-    this.#frontend.copyWaits.add(this, wait);
+  endTransaction(): void {
+    this.transaction = undefined;
+    this.#frontend.watches.forget(this);
   }
 
-  unblock(answer: (reply: Reply) => void): void {
-    const { reply } = this.service;
-    this.#blocked = false;
-    this.#frontend.copyWaits.remove(this);
-    reply.protocol = this.protocol;
-    answer(reply);
-    this.deliver();
-    this.#frontend.resumeSoon(this);
+  /** Leaves the running command unanswered, and runs no later one, until `unblock` or `interrupt`. */
+  block(blocker: Blocker): void {
+    this.#blocker = blocker;
+    this.#frontend.blocked.add(this);
+  }
+
+  /** With the answer of its command, which has run again. */
+  unblock(answer: Span, hasWritten: boolean): void {
+    if (hasWritten) this.#writtenOffset = this.#frontend.keyspace.journal.endOffset;
+    this.#resumeAfter(answer, hasWritten ? 'log' : 'data');
+  }
+
+  /** Ends its wait as a timeout would, or with this error. */
+  interrupt(refusal?: Refusal): void {
+    const blocker = this.#blocker;
+    if (!blocker) return;
+    const reply = this.#frontend.spareReply(this.protocol);
+    if (refusal) reply.error(refusal);
+    else blocker.giveUp(reply);
+    this.#resumeAfter(reply.output, blocker.showsData && !refusal ? 'data' : 'nothing');
+  }
+
+  /**
+   * Sends RESP that is no reply to its running command, after that reply. What tells of the log waits until all the log
+   * is safe, and what tells of data waits for a lease too.
+   */
+  push({ block, start, end }: Span, shows: 'nothing' | 'log' | 'data'): void {
+    if (this.#pushes.length === 0) this.#frontend.flushSoon(this);
+    this.#pushes.append(block, start, end);
+    if (shows === 'data' || this.#pushesShow === 'nothing') this.#pushesShow = shows;
+  }
+
+  /** Call between commands, and not in the middle of its own batch. */
+  flushPushes(): void {
+    if (this.#pushes.length === 0) return;
+    const { keyspace, gate } = this.#frontend;
+    const shows = keyspace.journal.enabled ? this.#pushesShow : 'nothing';
+    this.#pushesShow = 'nothing';
+    const offset = shows === 'nothing' ? -1 : keyspace.journal.endOffset;
+    this.#sendOrHold(this.#pushes, offset, shows === 'data' ? gate.noteRead() : NO_READ);
+    this.finishIfDone();
   }
 
   epochEnded(end: Position): void {
@@ -103,114 +186,151 @@ export class Client extends Session implements Holder {
   }
 
   release(): boolean {
-    const { gate } = this.#frontend;
-    const held = this.#held;
-    let bytes = 0;
-    let hold = this.#firstHold;
-    for (; hold !== undefined && gate.allows(hold.offset, hold.readAt); hold = hold.next) {
-      bytes += hold.bytes;
-      this.#holdCount--;
-    }
-    this.#firstHold = hold;
-    if (bytes > 0) {
-      this.send(held.block.bytes, held.start, held.start + bytes);
-      held.consume(bytes);
+    const { bytes } = this.#held;
+    const count = this.#held.release(this.#frontend.gate);
+    if (count > 0) {
+      this.send(bytes.block.bytes, bytes.start, bytes.start + count);
+      bytes.consume(count);
       if (this.isPaused) this.#frontend.resumeSoon(this);
       else this.finishIfDone();
     }
-    return hold !== undefined;
+    return !this.#held.isEmpty;
   }
 
   abandon(): void {
-    this.#firstHold = undefined;
-    this.#holdCount = 0;
     this.#held.clear();
     // An answer to a later command would be taken for that of the first one held.
-    this.#frontend.copyWaits.remove(this);
+    this.#pushes.clear();
+    this.#endBlock();
     this.dismiss();
   }
 
   protected run(batch: RequestBatch): number {
     const frontend = this.#frontend;
-    const { call, plan, admission, keyspace, gate } = frontend;
-    const { journal } = keyspace;
-    keyspace.tick();
-    call.session = this;
-    plan.prepare(this.db.store.records, admission.isSharded);
-    for (let index = 0; index < batch.count; index++) {
-      const command = plan.commands[index];
-      if (this.#expectsMaster) this.#checkExpectation(command);
-      if (this.mustYield || this.#blocked) return index;
-      if (command.touchesData && this.access !== 'none') {
-        let obstacle = admission.check(command, plan.routes[index], this.readsReplica);
-        if (admission.logError !== undefined) obstacle ??= this.#checkWritten(index, admission.logError);
-        if (obstacle === WAIT || (command.writes && !obstacle && journal.endOffset > gate.writableUntil)) {
-          frontend.waiting.add(this);
-          return index;
-        }
-        if (obstacle !== undefined) {
-          call.reply.error(obstacle);
-          // A Sentinel client asks for the master again only when its connection closes.
-          if (obstacle === refusals.noMaster) this.quitting = true;
-          continue;
-        }
-        if (this.#logEndBefore < 0) this.#logEndBefore = journal.endOffset;
-        if (command.firstKey === 0) journal.observeAll();
-      }
-      plan.select(index);
-      call.db = this.db;
-      this.execute(command, call);
-    }
-    return batch.count;
+    const { dispatcher, keyspace } = frontend;
+    const outer = frontend.running;
+    if (outer === undefined) keyspace.tick();
+    frontend.running = this;
+    keyspace.isTouching = !this.isUntouching;
+    this.activeAt = keyspace.now;
+    dispatcher.prepare(this);
+    frontend.meter.batchStarting();
+    let index = 0;
+    while (index < batch.count && this.#runNext(index)) index++;
+    frontend.meter.batchFinished();
+    frontend.running = outer;
+    return index;
   }
 
   protected override deliver(): void {
     const frontend = this.#frontend;
-    const { gate } = frontend;
     const { journal } = frontend.keyspace;
     let offset = -1;
     let readAt = NO_READ;
     if (this.#logEndBefore >= 0 && journal.enabled) {
-      offset = journal.takeDependency();
+      // In the middle of another client's script, that client still needs what has been observed.
+      offset = frontend.busy === undefined ? journal.takeDependency() : journal.endOffset;
       // A confirmed write shows that this node was still master after the batch arrived, which covers its reads too.
       if (journal.endOffset === this.#logEndBefore) {
-        readAt = gate.noteRead();
+        readAt = frontend.gate.noteRead();
       } else {
         this.#writtenOffset = journal.endOffset;
         frontend.logGrew();
       }
     }
     this.#logEndBefore = -1;
-    if (this.#firstHold === undefined && gate.allows(offset, readAt)) super.deliver();
-    else this.#hold(offset, readAt);
+    this.#sendOrHold(this.service.reply.output, offset, readAt);
   }
 
-  /** A read of what does not fit on the disk would wait until it does, which may be never. */
-  #checkWritten(index: number, logError: string): Refusal | undefined {
-    const { plan, keyspace, call } = this.#frontend;
-    const { isMaster, storage } = call.node;
-    const isStuck = isMaster && plan.dependencyOf(index, keyspace.journal) > storage.safeOffset(false);
-    return isStuck ? refusals.logFailing(logError) : undefined;
+  /** False if the command must wait. */
+  #runNext(index: number): boolean {
+    const frontend = this.#frontend;
+    const { dispatcher } = frontend;
+    const { plan, call } = dispatcher;
+    const command = plan.commands[index];
+    if (this.#expectsMaster) this.#checkExpectation(command);
+    if (this.mustYield || this.#blocker !== undefined) return false;
+    if (this.#pushes.length > 0) this.#deliverPushes();
+    const verdict = frontend.rules.judge(this, index);
+    if (verdict === WAIT) {
+      frontend.waiting.add(this);
+      return false;
+    }
+    const replyStart = call.reply.output.end;
+    this.lastCommand = command;
+    if (verdict !== undefined) {
+      this.#refuse(command, verdict);
+    } else if (this.transaction !== undefined && isQueued(command)) {
+      plan.select(index);
+      this.transaction.queue(command, plan.args, plan.routes[index]);
+      call.reply.status('QUEUED');
+    } else {
+      if (this.#logEndBefore < 0 && (command.touchesData || this.#isInDataTransaction))
+        this.#logEndBefore = frontend.keyspace.journal.endOffset;
+      dispatcher.execute(index);
+      if (frontend.isUnsettled) frontend.serveWoken();
+    }
+    if (this.mutedCount > 0) {
+      this.mutedCount--;
+      call.reply.output.end = replyStart;
+    }
+    return true;
+  }
+
+  /** One that only watched keys counts, since its answer says whether they changed. */
+  get #isInDataTransaction(): boolean {
+    if (this.transaction === undefined) return false;
+    return this.#frontend.watches.countFor(this) > 0 || [...this.transaction.commands].some((one) => one.touchesData);
+  }
+
+  #deliverPushes(): void {
+    this.deliver();
+    this.flushPushes();
+  }
+
+  #refuse(command: Command<NodeCall>, refusal: Refusal): void {
+    const meant = command.fault ? command.fault.meant : command;
+    let answer = refusal;
+    if (this.transaction) this.transaction.isSpoilt = true;
+    if (meant?.name === 'exec' && refusal !== refusals.noAuth) {
+      this.endTransaction();
+      if (!REDIRECTION.test(refusal.message))
+        answer = new Refusal(`EXECABORT Transaction discarded because of: ${refusal.message.replace(/^ERR /, '')}`);
+    }
+    this.service.reply.error(answer);
+    this.#frontend.meter.rejected(meant, answer);
+    // A Sentinel client asks for the master again only when its connection closes.
+    if (refusal === refusals.noMaster) this.quitting = true;
   }
 
   #checkExpectation({ name, touchesData }: CommandFacts): void {
-    if (this.#frontend.call.node.isMaster || SHOW_THE_ROLE.includes(name)) this.#expectsMaster = false;
+    if (this.#frontend.node.isMaster || SHOW_THE_ROLE.includes(name)) this.#expectsMaster = false;
     else if (touchesData) this.quitting = true;
   }
 
-  #hold(offset: number, readAt: number): void {
-    const { output } = this.service.reply;
+  #endBlock(): void {
+    this.#blocker?.end();
+    this.#blocker = undefined;
+    this.#frontend.blocked.delete(this);
+  }
+
+  #resumeAfter(answer: Span, shows: 'nothing' | 'log' | 'data'): void {
+    this.#endBlock();
+    this.push(answer, shows);
+    this.#frontend.resumeSoon(this);
+  }
+
+  /** Empties the queue. */
+  #sendOrHold(output: ByteQueue, offset: number, readAt: number): void {
     if (output.end === 0) return;
-    const hold = { bytes: output.end, offset, readAt, next: undefined };
-    this.#held.append(output.block, 0, output.end);
-    output.clear();
-    if (this.#firstHold === undefined) {
-      this.#firstHold = hold;
-      this.#frontend.gate.add(this);
+    const { gate } = this.#frontend;
+    const held = this.#held;
+    if (held.isEmpty && gate.allows(offset, readAt)) {
+      this.send(output.block.bytes, 0, output.end);
     } else {
-      (this.#lastHold as Hold).next = hold;
+      if (held.isEmpty) gate.add(this);
+      held.add(output, offset, readAt);
     }
-    this.#lastHold = hold;
-    this.#holdCount++;
+    output.clear();
   }
 }

@@ -1,5 +1,4 @@
 // The clients that WAIT or WAITAOF has blocked, each until its writes have enough copies or its time is up.
-import { refusals } from '../../protocol/resp/errors.ts';
 import type { Reply } from '../../protocol/resp/reply.ts';
 import { Alarm } from '../../runtime/alarm.ts';
 import type { Client } from './client.ts';
@@ -19,17 +18,10 @@ export class CopyWaits {
   readonly #waits = new Map<Client, CopyWait>();
   readonly #alarm = new Alarm(() => this.check());
 
-  get size(): number {
-    return this.#waits.size;
-  }
-
   add(client: Client, wait: CopyWait): void {
     this.#waits.set(client, wait);
+    client.block({ giveUp: wait.answer, end: () => this.#waits.delete(client) });
     this.#ringFor(wait, performance.now());
-  }
-
-  remove(client: Client): void {
-    this.#waits.delete(client);
   }
 
   /** Call when a replica or the disk may have more. Never call it from inside a command. */
@@ -37,16 +29,8 @@ export class CopyWaits {
     if (this.#waits.size === 0) return;
     const now = performance.now();
     for (const [client, wait] of this.#waits) {
-      if (wait.isMet() || now >= wait.deadline) client.unblock(wait.answer);
+      if (wait.isMet() || now >= wait.deadline) client.interrupt();
       else this.#ringFor(wait, now);
-    }
-  }
-
-  /** For a node that can no longer say what becomes of its writes. */
-  abandonAll(): void {
-    for (const client of this.#waits.keys()) {
-      client.unblock((reply) => reply.error(refusals.unblocked));
-      client.dismiss();
     }
   }
 

@@ -3,7 +3,8 @@ import type { Block } from '../bytes.ts';
 import { type Arguments, lowerCase, spells } from '../resp/arguments.ts';
 import { type Refusal, refusals } from '../resp/errors.ts';
 import type { Reply } from '../resp/reply.ts';
-import { type CommandFamily, row, type Signature } from './signature.ts';
+import { searchKeys } from './key-search.ts';
+import { type CommandFamily, type KeySearch, row, type Signature } from './signature.ts';
 
 export interface Call {
   readonly args: Arguments;
@@ -29,10 +30,14 @@ export class CommandFacts {
   readonly group: string;
   readonly signature: Signature;
   readonly writes: boolean;
+  /** It writes, or runs commands that may. */
+  readonly mayWrite: boolean;
   readonly touchesData: boolean;
+  readonly hasKeys: boolean;
+  readonly moreKeys: KeySearch | undefined;
   readonly needsAuth: boolean;
   readonly arity: number;
-  /** Zero if the command has no keys. */
+  /** Zero if the command has no keys in fixed places. */
   readonly firstKey: number;
   readonly lastKey: number;
   readonly keyStep: number;
@@ -43,7 +48,10 @@ export class CommandFacts {
     this.group = group;
     this.signature = signature;
     this.writes = signature.flags.includes('write');
-    this.touchesData = this.writes || signature.flags.includes('readonly');
+    this.mayWrite = this.writes || signature.flags.includes('may_write');
+    this.moreKeys = signature.moreKeys;
+    this.hasKeys = signature.keys !== undefined || this.moreKeys !== undefined;
+    this.touchesData = this.mayWrite || this.hasKeys || signature.flags.includes('readonly');
     this.needsAuth = !signature.flags.includes('no_auth');
     this.arity = signature.arity;
     [this.firstKey, this.lastKey, this.keyStep] = signature.keys ?? [0, 0, 0];
@@ -56,10 +64,23 @@ export class CommandFacts {
   lastKeyAmong(argumentCount: number): number {
     return this.lastKey < 0 ? argumentCount + this.lastKey : this.lastKey;
   }
+
+  /** The indexes of the keys among arguments of the right arity. */
+  keysAmong(args: Arguments): number[] {
+    const indexes: number[] = [];
+    const last = this.firstKey === 0 ? -1 : this.lastKeyAmong(args.count);
+    for (let index = this.firstKey; index <= last; index += this.keyStep) indexes.push(index);
+    if (this.moreKeys === undefined) return indexes;
+    const [first, end] = searchKeys(this.moreKeys, args);
+    for (let index = first; index < end; index++) indexes.push(index);
+    return indexes;
+  }
 }
 
 export class Command<Context> extends CommandFacts {
   readonly handler: (context: Context) => void;
+  /** Set if it only stands in for a request that is wrong, with the command that was meant if there is one. */
+  fault: { readonly refusal: Refusal; readonly meant: CommandFacts | undefined } | undefined = undefined;
 
   constructor(name: string, group: string, signature: Signature, handler: (context: Context) => void) {
     super(name, group, signature);
@@ -76,10 +97,12 @@ export function bind<Family extends CommandFamily, Context>(
 }
 
 /** A request that names no command still takes its turn, so that replies keep their order. */
-function refusing<Context>(refusal: Refusal): Command<Context> {
-  return new Command('', '', row(-1, ['no_auth'], '', ''), () => {
+function refusing<Context>(refusal: Refusal, meant?: CommandFacts): Command<Context> {
+  const command = new Command<Context>('', '', row(-1, ['no_auth'], '', ''), () => {
     throw refusal;
   });
+  command.fault = { refusal, meant };
+  return command;
 }
 
 function helpFor<Context extends Call>(container: Command<Context>): Command<Context> {
@@ -116,7 +139,7 @@ export class CommandSet<Context extends Call> {
     const command = this.#find(args);
     if (command === undefined) return refusing(refusals.unknownCommand(args.text(0), args.texts(1)));
     const chosen = command.subcommands.length > 0 && args.count > 1 ? this.#subcommand(command, args) : command;
-    return chosen.accepts(args.count) ? chosen : refusing(refusals.arity(chosen.name));
+    return chosen.accepts(args.count) ? chosen : refusing(refusals.arity(chosen.name), chosen);
   }
 
   #find(args: Arguments): Command<Context> | undefined {

@@ -46,6 +46,7 @@ export const refusals = {
   unblocked: new Refusal(
     'UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)',
   ),
+  outOfMemory: new Refusal("OOM command not allowed when used memory > 'maxmemory'."),
   tooManyClients: new Refusal('ERR max number of clients reached'),
 
   /** For a message that only one command gives. */
@@ -57,6 +58,10 @@ export const refusals = {
   arity: (command: string): Refusal => new Refusal(`ERR wrong number of arguments for '${command}' command`),
   invalidExpiry: (command: string): Refusal => new Refusal(`ERR invalid expire time in '${command}' command`),
   moved: (slot: number, host: string, port: number): Refusal => new Refusal(`MOVED ${slot} ${host}:${port}`),
+  whileSubscribed: (command: string): Refusal =>
+    new Refusal(
+      `ERR Can't execute '${command}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context`,
+    ),
   logFailing: (reason: string): Refusal => new Refusal(`MISCONF ${reason}`),
   unknownSubcommand: (container: string, name: string): Refusal =>
     new Refusal(`ERR unknown subcommand '${clipped(name)}'. Try ${container.toUpperCase()} HELP.`),

@@ -1,6 +1,7 @@
 // Writes replies as bytes, in whichever of RESP2 and RESP3 the connection speaks.
 import { ByteQueue } from '../byte-queue.ts';
 import { copyBytes, type Span } from '../bytes.ts';
+import { formatDouble } from '../double.ts';
 import { type Int64, writeInt64 } from '../integer.ts';
 import { type Refusal, refusals } from './errors.ts';
 
@@ -41,6 +42,36 @@ export class Reply {
 
   flag(value: boolean): void {
     this.#header(INTEGER, value ? 1 : 0);
+  }
+
+  /** A bulk string in RESP2. */
+  double(value: number): void {
+    if (this.protocol === 3) this.#ascii(`,${formatDouble(value)}\r\n`);
+    else this.text(formatDouble(value));
+  }
+
+  /** An integer in RESP2. */
+  boolean(value: boolean): void {
+    if (this.protocol === 3) this.#ascii(value ? '#t\r\n' : '#f\r\n');
+    else this.flag(value);
+  }
+
+  /** Bytes that are RESP already. */
+  encoded({ block, start, end }: Span): void {
+    if (this.output.end + end - start > MAX_REPLY_BYTES) throw refusals.replyTooLong;
+    this.output.append(block, start, end);
+  }
+
+  /** For items that are counted as they are written: note `output.end`, write them, and then call this. */
+  prefix(start: number, kind: 'array' | 'map' | 'set', count: number): void {
+    const { output } = this;
+    const end = output.end;
+    this[kind](count);
+    const headerBytes = output.end - end;
+    output.block.bytes.copyWithin(start + headerBytes, start, end);
+    output.end = start;
+    this[kind](count);
+    output.end = end + headerBytes;
   }
 
   null(): void {
@@ -95,8 +126,12 @@ export class Reply {
     this.#header(this.protocol === 3 ? SET : ARRAY, count);
   }
 
+  pushOf(count: number): void {
+    this.#header(this.protocol === 3 ? PUSH : ARRAY, count);
+  }
+
   push(items: readonly ReplyValue[]): void {
-    this.#header(this.protocol === 3 ? PUSH : ARRAY, items.length);
+    this.pushOf(items.length);
     for (const item of items) this.value(item);
   }
 

@@ -78,6 +78,15 @@ export class RequestBatch {
     }
   }
 
+  /** Makes the batch one command, whose arguments lie in the block at these bounds: a start and an end for each. */
+  hold(block: Block, bounds: readonly number[]): void {
+    this.block = block;
+    this.#argumentCount = 0;
+    for (let at = 0; at < bounds.length; at += 2) this.#addArgument(bounds[at], bounds[at + 1]);
+    this.count = 1;
+    this.firstArgument[1] = this.#argumentCount;
+  }
+
   #fail(error: string): number {
     this.error = error;
     return MALFORMED;

@@ -1,7 +1,6 @@
 // What all the RESP connections of one process share: the parser's and writer's buffers, limits, and the client list.
 import { bufferOf, type Span } from '../../protocol/bytes.ts';
 import type { CommandFacts } from '../../protocol/commands/command-set.ts';
-import type { OutputLimit } from '../../protocol/options.ts';
 import { refusals } from '../../protocol/resp/errors.ts';
 import { Reply } from '../../protocol/resp/reply.ts';
 import { MAX_BATCH_COMMANDS, RequestBatch, type RequestLimits } from '../../protocol/resp/request-batch.ts';
@@ -26,17 +25,20 @@ export interface ServiceOptions {
   readonly maxArguments: number;
   readonly maxBulkBytes: number;
   readonly maxInputBytes: number;
-  /** Without it, a client that does not read is only made to wait. */
-  readonly output?: { readonly limit: OutputLimit; exceeded(session: Session, how: string): void };
   readonly commands: ReadonlyMap<string, CommandFacts>;
   /** For HELLO. */
   describe(): { readonly mode: string; readonly role: string };
 }
 
+function limitsOf({ maxArguments, maxBulkBytes }: ServiceOptions): RequestLimits {
+  return { commands: MAX_BATCH_COMMANDS, arguments: maxArguments, bulkBytes: maxBulkBytes, verdict: 'invalid' };
+}
+
 export class Service<Client extends Session = Session> {
   readonly options: ServiceOptions;
-  readonly batch = new RequestBatch();
-  readonly reply = new Reply();
+  /** These two are set aside while others are served in the middle of a command. */
+  batch = new RequestBatch();
+  reply = new Reply();
   readonly clients = new Set<Client>();
   readonly startedAt = performance.now();
   connectionCount = 0;
@@ -44,17 +46,15 @@ export class Service<Client extends Session = Session> {
   commandCount = 0;
   inputOverflowCount = 0;
   outputOverflowCount = 0;
-  readonly #limits: RequestLimits;
+  #limits: RequestLimits;
 
   constructor(options: ServiceOptions) {
     this.options = options;
-    const { maxArguments, maxBulkBytes } = options;
-    this.#limits = {
-      commands: MAX_BATCH_COMMANDS,
-      arguments: maxArguments,
-      bulkBytes: maxBulkBytes,
-      verdict: 'invalid',
-    };
+    this.#limits = limitsOf(options);
+  }
+
+  reconfigure(changes: Partial<ServiceOptions>): void {
+    this.#limits = limitsOf(Object.assign(this.options, changes));
   }
 
   get initialAccess(): Access {

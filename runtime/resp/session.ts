@@ -2,6 +2,7 @@
 import { ByteQueue } from '../../protocol/byte-queue.ts';
 import type { Block } from '../../protocol/bytes.ts';
 import type { Call, Command } from '../../protocol/commands/command-set.ts';
+import type { OutputLimit } from '../../protocol/options.ts';
 import { Refusal, refusals } from '../../protocol/resp/errors.ts';
 import { ParseProgress, type RequestBatch } from '../../protocol/resp/request-batch.ts';
 import { OutputWatch } from '../output-watch.ts';
@@ -30,7 +31,7 @@ export abstract class Session implements WireListener {
   quitting = false;
   readonly #input = new ByteQueue(16 * 1024);
   readonly #progress = new ParseProgress();
-  readonly #outputWatch: OutputWatch | undefined;
+  #outputWatch: OutputWatch | undefined;
   #brake: ReadBrake | undefined;
   #paused = false;
   #inputEnded = false;
@@ -40,15 +41,6 @@ export abstract class Session implements WireListener {
     this.service = service;
     this.wire = wire;
     this.access = service.initialAccess;
-    const { output } = service.options;
-    if (!output || output.limit.hardBytes + output.limit.softBytes === 0) return;
-    const exceeded = (how: string): void => {
-      service.outputOverflowCount++;
-      output.exceeded(this, how);
-      this.quitting = true;
-      wire.destroy();
-    };
-    this.#outputWatch = new OutputWatch(output.limit, () => wire.backlogBytes, exceeded);
   }
 
   /**
@@ -57,13 +49,26 @@ export abstract class Session implements WireListener {
    */
   protected abstract run(batch: RequestBatch): number;
 
+  /** Without one, a client that does not read is only made to wait. */
+  protected limitOutput(limit: OutputLimit, exceeded: (how: string) => void): void {
+    const close = (how: string): void => {
+      this.service.outputOverflowCount++;
+      exceeded(how);
+      this.quitting = true;
+      this.wire.destroy();
+    };
+    const isLimited = limit.hardBytes + limit.softBytes > 0;
+    this.#outputWatch?.stop();
+    this.#outputWatch = isLimited ? new OutputWatch(limit, () => this.wire.backlogBytes, close) : undefined;
+  }
+
   /** Replies that have been made and must not be sent yet. */
-  protected get heldBytes(): number {
+  get heldBytes(): number {
     return 0;
   }
 
   /** It waits inside a command, for as long as it chose to. Such a client is let go when its input ends. */
-  protected get isBlocked(): boolean {
+  get isBlocked(): boolean {
     return false;
   }
 
@@ -164,17 +169,20 @@ export abstract class Session implements WireListener {
     if (noMoreCommands && this.heldBytes === 0 && this.wire.backlogBytes === 0) this.wire.finish();
   }
 
-  protected execute<Context extends Call>(command: Command<Context>, context: Context): void {
+  /** Returns the error that it answered with, if any. */
+  execute<Context extends Call>(command: Command<Context>, context: Context): Refusal | undefined {
     const { reply } = context;
     const replyStart = reply.output.end;
     this.service.commandCount++;
     try {
       if (this.access === 'none' && command.needsAuth) throw refusals.noAuth;
       command.handler(context);
+      return undefined;
     } catch (thrown) {
       if (!(thrown instanceof Refusal)) throw thrown;
       reply.output.end = replyStart;
       reply.error(thrown);
+      return thrown;
     }
   }
 

@@ -1,0 +1,40 @@
+// The arguments and the reply that SCAN shares with HSCAN, SSCAN and ZSCAN.
+import type { Span } from '../../protocol/bytes.ts';
+import { matchesGlob } from '../../protocol/glob.ts';
+import { refusals } from '../../protocol/resp/errors.ts';
+import type { NodeCall } from './call.ts';
+
+export interface ScanOptions {
+  readonly count: number;
+  /** SCAN's alone. */
+  readonly type: string | undefined;
+  matches(name: Span): boolean;
+}
+
+export function cursorAt({ args }: NodeCall, index: number): number {
+  const cursor = args.text(index);
+  const digits = /^(?:[+-]?(\d{1,20}))?$/.exec(cursor);
+  if (!digits || BigInt(digits[1] ?? 0) >= 2n ** 64n) throw refusals.because('invalid cursor');
+  return Math.abs(Number(cursor));
+}
+
+export function readScanOptions({ args }: NodeCall, from: number): ScanOptions {
+  let pattern: Span | undefined;
+  let type: string | undefined;
+  let count = 10;
+  for (let at = from; at < args.count; at += 2) {
+    if (args.is(at, 'match')) pattern = args.bytes(at + 1);
+    else if (args.is(at, 'type') && args.is(0, 'scan')) type = args.text(at + 1).toLowerCase();
+    else if (args.is(at, 'count')) count = args.integer(at + 1);
+    else throw refusals.syntax;
+    if (count < 1) throw refusals.syntax;
+  }
+  return { count, type, matches: (name) => !pattern || matchesGlob(pattern, name) };
+}
+
+export function answerScan({ reply }: NodeCall, next: number, items: readonly Span[]): void {
+  reply.array(2);
+  reply.text(`${next}`);
+  reply.array(items.length);
+  for (const item of items) reply.bulk(item);
+}

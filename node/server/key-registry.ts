@@ -1,0 +1,46 @@
+// Who is interested in which keys. A change to any other key costs one lookup by its hash, and makes no string.
+import { bufferOf, Slice, sameBytes } from '../../protocol/bytes.ts';
+import { Key } from '../engine/key.ts';
+
+export interface Interest<Party> {
+  readonly database: number;
+  readonly key: Key;
+  /** In the order in which they came. */
+  readonly parties: Set<Party>;
+}
+
+export class KeyRegistry<Party> {
+  readonly #byHash = new Map<number, Interest<Party>[]>();
+  size = 0;
+
+  find(database: number, key: Key): Interest<Party> | undefined {
+    return this.#byHash.get(key.hash)?.find((one) => one.database === database && sameBytes(one.key, key));
+  }
+
+  add(database: number, key: Key, party: Party): Interest<Party> {
+    const interest = this.find(database, key) ?? this.#create(database, key);
+    interest.parties.add(party);
+    return interest;
+  }
+
+  remove(interest: Interest<Party>, party: Party): void {
+    if (!interest.parties.delete(party) || interest.parties.size > 0) return;
+    const { hash } = interest.key;
+    const others = this.#byHash.get(hash)?.filter((one) => one !== interest) ?? [];
+    if (others.length > 0) this.#byHash.set(hash, others);
+    else this.#byHash.delete(hash);
+    this.size--;
+  }
+
+  inDatabase(database: number): Interest<Party>[] {
+    return [...this.#byHash.values()].flat().filter((one) => one.database === database);
+  }
+
+  #create(database: number, key: Key): Interest<Party> {
+    const { block, end } = Slice.of(Buffer.from(bufferOf(key)));
+    const interest = { database, key: new Key(block, 0, end, key.hash, key.slot), parties: new Set<Party>() };
+    this.#byHash.set(key.hash, [...(this.#byHash.get(key.hash) ?? []), interest]);
+    this.size++;
+    return interest;
+  }
+}

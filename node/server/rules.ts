@@ -1,0 +1,110 @@
+// Whether a client's next command may run now, must wait, or is refused. Where several rules apply, the order is Redis's.
+import type { CommandFacts } from '../../protocol/commands/command-set.ts';
+import { type Refusal, refusals } from '../../protocol/resp/errors.ts';
+import type { Key } from '../engine/key.ts';
+import { WAIT } from './admission.ts';
+import type { Client } from './client.ts';
+import type { Frontend } from './frontend.ts';
+import { isQueued, type Transaction } from './transaction.ts';
+
+export type Verdict = Refusal | typeof WAIT | undefined;
+
+const WHILE_SUBSCRIBED = /^(?:[ps]?(?:un)?subscribe|ping|quit|reset)$/;
+const NOT_IN_TRANSACTION = refusals.because('Command not allowed inside a transaction');
+
+export class Rules {
+  readonly #frontend: Frontend;
+
+  constructor(frontend: Frontend) {
+    this.#frontend = frontend;
+  }
+
+  /** For the command at `index` in the plan of the client's batch. */
+  judge(client: Client, index: number): Verdict {
+    const frontend = this.#frontend;
+    const { plan } = frontend.dispatcher;
+    const command = plan.commands[index];
+    if (command.fault !== undefined) return command.fault.refusal;
+    if (client.access === 'none' && command.needsAuth) return refusals.noAuth;
+    if (client.transaction !== undefined) return this.#judgeInTransaction(client, client.transaction, index);
+    const verdict = this.#judgeRole(client, command, plan.routes[index]) ?? this.#judgeState(client, command);
+    if (verdict !== undefined || !command.touchesData) return verdict;
+    if (frontend.admission.logError !== undefined && !this.#isWritten(plan.keysOf(index)))
+      return refusals.logFailing(frontend.admission.logError);
+    if (!command.mayWrite) return undefined;
+    if (frontend.keyspace.isSaving && this.#isBeingSaved(client, plan.keysOf(index))) return WAIT;
+    return this.#judgeRoom(command);
+  }
+
+  #judgeRole(client: Client, command: CommandFacts, route: number): Verdict {
+    if (!command.touchesData) return undefined;
+    const { admission } = this.#frontend;
+    const verdict = admission.check(command.mayWrite, route, client.readsReplica);
+    if (verdict === undefined || command.writes) return verdict;
+    if (command.group === 'pubsub') return admission.check(false, route, true);
+    // A script that cannot write here may still only read.
+    return command.mayWrite && verdict !== WAIT ? admission.check(false, route, client.readsReplica) : verdict;
+  }
+
+  #judgeState(client: Client, command: CommandFacts): Verdict {
+    const { busy, pause, scripts } = this.#frontend;
+    if (client.isSubscribed && !WHILE_SUBSCRIBED.test(command.name)) return refusals.whileSubscribed(command.name);
+    if (busy !== undefined && !command.signature.flags.includes('allow_busy')) return busy;
+    if (pause.isActive && pause.holds(command, client)) return WAIT;
+    return command.group === 'scripting' && !scripts.prepare() ? WAIT : undefined;
+  }
+
+  #judgeRoom(command: CommandFacts): Verdict {
+    const { keyspace, gate, eviction } = this.#frontend;
+    if (keyspace.journal.endOffset > gate.writableUntil) return WAIT;
+    return keyspace.settings.maxmemory > 0 ? eviction.judge(command) : undefined;
+  }
+
+  #judgeInTransaction(client: Client, transaction: Transaction, index: number): Verdict {
+    const { plan } = this.#frontend.dispatcher;
+    const command = plan.commands[index];
+    if (command.signature.flags.includes('no_multi')) return NOT_IN_TRANSACTION;
+    const verdict = this.#judgeRole(client, command, plan.routes[index]) ?? this.#judgeState(client, command);
+    if (verdict !== undefined) return verdict;
+    if (command.name === 'exec') return transaction.isSpoilt ? undefined : this.#judgeExec(client, transaction);
+    if (!isQueued(command)) return undefined;
+    const { start, end } = transaction.requests.bytes;
+    const { batch } = plan.args;
+    const queuedBytes = end - start + batch.inputOffset[index + 1] - batch.inputOffset[index];
+    if (queuedBytes > this.#frontend.keyspace.settings.clientQueryBufferLimit)
+      return refusals.because('the transaction exceeds client-query-buffer-limit');
+    return command.mayWrite ? this.#judgeRoom(command) : undefined;
+  }
+
+  /** The node may have changed since the commands were queued. */
+  #judgeExec(client: Client, { commands, route, requests }: Transaction): Verdict {
+    const { admission, keyspace, transactionDispatcher } = this.#frontend;
+    const all = [...commands];
+    const writers = all.filter(({ mayWrite }) => mayWrite);
+    for (const command of all) {
+      const verdict = this.#judgeRole(client, command, route) ?? this.#judgeState(client, command);
+      if (verdict !== undefined) return verdict;
+    }
+    if (admission.logError !== undefined && all.some(({ touchesData }) => touchesData) && !this.#isWritten([]))
+      return refusals.logFailing(admission.logError);
+    if (writers.length > 0 && keyspace.isSaving) {
+      for (const index of transactionDispatcher.each(client, requests.bytes))
+        if (this.#isBeingSaved(client, transactionDispatcher.plan.keysOf(index))) return WAIT;
+    }
+    return writers.reduce<Verdict>((verdict, command) => verdict ?? this.#judgeRoom(command), undefined);
+  }
+
+  /** Others are served while a snapshot saves a big collection in pieces, and only the writes to it wait. */
+  #isBeingSaved({ db }: Client, keys: readonly Key[]): boolean {
+    return keys.some((key) => db.store.isBeingSaved(key));
+  }
+
+  /** A read of what does not fit on the disk would wait until it does, which may be never. No keys stand for all. */
+  #isWritten(keys: readonly Key[]): boolean {
+    const { keyspace, node } = this.#frontend;
+    const { journal } = keyspace;
+    const offsets = keys.length > 0 ? keys.map(({ hash }) => journal.dependencyOf(hash)) : [journal.endOffset];
+    const writtenOffset = node.storage.safeOffset(false);
+    return !node.isMaster || offsets.every((offset) => offset <= writtenOffset);
+  }
+}

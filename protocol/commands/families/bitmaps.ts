@@ -1,0 +1,3 @@
+// Bitmaps.
+
+export const BITMAP_COMMANDS = {};

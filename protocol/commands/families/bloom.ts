@@ -1,0 +1,3 @@
+// Bloom filters.
+
+export const BLOOM_COMMANDS = {};

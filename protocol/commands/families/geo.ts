@@ -1,0 +1,3 @@
+// Places.
+
+export const GEO_COMMANDS = {};

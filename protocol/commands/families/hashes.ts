@@ -1,0 +1,3 @@
+// Hashes.
+
+export const HASH_COMMANDS = {};

@@ -1,0 +1,3 @@
+// HyperLogLog.
+
+export const HYPERLOGLOG_COMMANDS = {};

@@ -1,0 +1,3 @@
+// Memory.
+
+export const MEMORY_COMMANDS = {};

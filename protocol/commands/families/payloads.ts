@@ -1,0 +1,3 @@
+// Serialized values.
+
+export const PAYLOAD_COMMANDS = {};

@@ -1,0 +1,3 @@
+// Publish and subscribe.
+
+export const PUBSUB_COMMANDS = {};

@@ -1,0 +1,3 @@
+// Sets.
+
+export const SET_COMMANDS = {};

@@ -1,0 +1,3 @@
+// Sorting.
+
+export const SORT_COMMANDS = {};

@@ -1,0 +1,3 @@
+// Sorted sets.
+
+export const SORTED_SET_COMMANDS = {};

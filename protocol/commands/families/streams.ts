@@ -1,0 +1,3 @@
+// Streams.
+
+export const STREAM_COMMANDS = {};

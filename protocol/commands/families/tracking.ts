@@ -1,0 +1,3 @@
+// Client-side caching.
+
+export const TRACKING_COMMANDS = {};
