@@ -42,6 +42,8 @@ export class CommandFacts {
   readonly lastKey: number;
   readonly keyStep: number;
   readonly subcommands: this[] = [];
+  /** Its place in `CommandSet.all`; negative if it is in no set. */
+  index = -1;
 
   constructor(name: string, group: string, signature: Signature) {
     this.name = name;
@@ -118,6 +120,8 @@ function helpFor<Context extends Call>(container: Command<Context>): Command<Con
 export class CommandSet<Context extends Call> {
   /** Top-level commands by name. */
   readonly commands = new Map<string, Command<Context>>();
+  /** With the subcommands. */
+  readonly all: readonly Command<Context>[];
   readonly #buckets: Command<Context>[][] = Array.from({ length: BUCKETS }, () => []);
   #lastWord = 0;
   #lastLength = 0;
@@ -132,6 +136,8 @@ export class CommandSet<Context extends Call> {
     for (const command of this.commands.values()) {
       if (command.subcommands.length > 0) command.subcommands.push(helpFor(command));
     }
+    this.all = [...this.commands.values()].flatMap((command) => [command, ...command.subcommands]);
+    for (const [index, command] of this.all.entries()) command.index = index;
   }
 
   /** The command to run for the selected request. If the request is wrong, one that says how. */
