@@ -100,18 +100,3 @@ export class RawConnection {
     });
   }
 }
-
-/** Every key of every database, with the replies to GET and PEXPIRETIME. */
-export async function dumpData(lab: Lab, server: Address): Promise<Record<string, string[]>> {
-  const connection = await RawConnection.open(lab, server);
-  const data: Record<string, string[]> = {};
-  for (let database = 0; database < 16; database++) {
-    await connection.call('SELECT', database);
-    const keys = itemsOf(await connection.call('KEYS', '*')).map((item) => item.slice(item.indexOf('\n') + 1, -2));
-    const values = await connection.pipeline(keys.map((key) => ['GET', key]));
-    const deadlines = await connection.pipeline(keys.map((key) => ['PEXPIRETIME', key]));
-    for (const [index, key] of keys.entries()) data[`${database}:${key}`] = [values[index], deadlines[index]];
-  }
-  connection.socket.destroy();
-  return data;
-}

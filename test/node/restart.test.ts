@@ -4,7 +4,8 @@ import { describe, expect, test } from 'vitest';
 import { until } from '../harness/lab.ts';
 import { ask, connect, startNode } from '../harness/servers.ts';
 import { testLab } from '../harness/test-lab.ts';
-import { dumpData, RawConnection } from './raw-connection.ts';
+import { dumpData } from './dump-data.ts';
+import { RawConnection } from './raw-connection.ts';
 import { filesOf, restart, startAgain, writeVariedData } from './standalone.ts';
 
 describe.each(['SIGTERM', 'SIGKILL'] as const)('after %s', (signal) => {

@@ -1,17 +1,8 @@
 // Random commands, right and wrong, spelled out from the syntax column of the command table.
-import type { Signature } from '../../protocol/commands/signature.ts';
-import type { Dice } from '../engine/dice.ts';
+import type { Dice } from '../../engine/dice.ts';
+import { type Dialect, FLOATS, INT64_ENDS, KEYS, LARGE, mostly, NOT_INTEGERS, SMALL, TEXTS, words } from './dialect.ts';
 
-const words = (text: string): string[] => text.split(' ');
-
-const INT64_ENDS = words('9223372036854775807 -9223372036854775808');
-const NOT_INTEGERS = ['', ' 1', '1 ', ...words('+1 01 -0 1.5 abc 9223372036854775808 -9223372036854775809')];
-const LARGE = [...INT64_ENDS, ...words('9007199254740993 -9223372036854775807 2147483648 -2147483649 4294967296')];
-const SMALL = words('0 1 2 3 5 10 100 -1 -2 -3 -10 -100');
-const FLOATS = words('0.1 0.2 -0.3 1e3 1E-5 .5 5. 3.0e30 1e-30 0x1p4 0x.8 inf -inf nan 1e5000 1e-5000 1e . -0.0 1,5');
-const TEXTS = ['', 'a\r\nb', '\0\xff\x80', 'x\0y', ...words('ohmytext mynewtext abcabcabc cabbage hello')];
 const BIG_VALUE = 'big'.repeat(23_000);
-const KEYS = ['', 'k\0\xff', 'two words', ...words('a b c d ab ba abc {t}1 [a] a*')];
 const PATTERNS = ['', ...words('* ** a* *a ? ?? [a-c] [c-a]* [^a]* [a [] [^] [a-] \\[a\\] a\\* *\\ *[\\]] {t}? *b*c')];
 const OPTIONS = words('NX XX GT LT GET EX PX KEEPTTL PERSIST DB REPLACE LEN IDX MATCH COUNT SYNC AUTH SETNAME');
 /** No small positive number, which as a lifetime would end at different points of the two servers' runs. */
@@ -22,13 +13,15 @@ export const EXACT_DEADLINES_END = 5e12;
 
 export class RandomCommands {
   readonly #dice: Dice;
+  readonly #vocabulary: Dialect['vocabulary'];
   #lifetimeCount = 0;
 
-  constructor(dice: Dice) {
+  constructor(dice: Dice, vocabulary?: Dialect['vocabulary']) {
+    this.#vocabulary = vocabulary;
     this.#dice = dice;
   }
 
-  next(name: string, { syntax }: Signature): string[] {
+  next(name: string, syntax: string): string[] {
     const dice = this.#dice;
     const args = this.#expand(name, syntax.match(/[[\]|]|[^\s[\]|]+/g) ?? []);
     const at = dice.below(args.length + 1);
@@ -36,7 +29,7 @@ export class RandomCommands {
     const mayShift = !args.includes(BIG_VALUE);
     if (mayShift && dice.oneIn(6)) args.splice(at, dice.below(2), ...(dice.oneIn(3) ? [] : [dice.pick(MISFITS)]));
     else if (dice.oneIn(12)) args.push(dice.pick(OPTIONS), dice.pick(MISFITS));
-    return [dice.oneIn(2) ? name : name.toUpperCase(), ...args];
+    return [...(dice.oneIn(2) ? name : name.toUpperCase()).split('|'), ...args];
   }
 
   /** Consumes tokens up to the bracket that closes the group, and spells one of its alternatives. */
@@ -48,7 +41,8 @@ export class RandomCommands {
       if (token === '|') alternatives.push([]);
       else if (token === '[') spelled.push(...dice.pick([[], this.#expand(command, tokens)]));
       else if (token === '...') spelled.push(...dice.pick([[], spelled]));
-      else if (/^[a-z]/.test(token)) spelled.push(this.#argument(command, token));
+      else if (/^[a-z]/.test(token))
+        spelled.push(...[this.#vocabulary?.[token]?.(dice, command) ?? this.#argument(command, token)].flat());
       else spelled.push(dice.oneIn(2) ? token : token.toLowerCase());
     }
     return dice.pick(alternatives);
@@ -56,8 +50,7 @@ export class RandomCommands {
 
   #argument(command: string, placeholder: string): string {
     const dice = this.#dice;
-    const mostly = (usual: string[], unusual: string[]): string => dice.pick(dice.oneIn(5) ? unusual : usual);
-    const time = (usual: number): string => mostly([`${usual}`], ['0', '-1', 'soon', ...INT64_ENDS]);
+    const time = (usual: number): string => mostly(dice, [`${usual}`], ['0', '-1', 'soon', ...INT64_ENDS]);
     switch (placeholder) {
       case 'key':
       case 'newkey':
@@ -76,21 +69,21 @@ export class RandomCommands {
       case 'unix-milliseconds':
         return time(dice.oneIn(8) ? 1000 : 4e12 + 250 * dice.below(16));
       case 'offset':
-        return mostly(SMALL, [...LARGE, ...NOT_INTEGERS, '65520', '536870912']);
+        return mostly(dice, SMALL, [...LARGE, ...NOT_INTEGERS, '65520', '536870912']);
       case 'amount':
-        return mostly(command === 'incrbyfloat' ? FLOATS : SMALL, [...LARGE, ...NOT_INTEGERS]);
+        return mostly(dice, command === 'incrbyfloat' ? FLOATS : SMALL, [...LARGE, ...NOT_INTEGERS]);
       case 'start':
       case 'end':
       case 'n':
-        return mostly(SMALL, [...LARGE, ...NOT_INTEGERS]);
+        return mostly(dice, SMALL, [...LARGE, ...NOT_INTEGERS]);
       case 'index':
-        return mostly(words('0 1 15'), ['16', '-1', ...LARGE, ...NOT_INTEGERS]);
+        return mostly(dice, words('0 1 15'), ['16', '-1', ...LARGE, ...NOT_INTEGERS]);
       case 'pattern':
         return dice.pick(PATTERNS);
       case 'cursor':
-        return mostly(['0'], [...NOT_INTEGERS, ...words('18446744073709551615 18446744073709551616 - +')]);
+        return mostly(dice, ['0'], [...NOT_INTEGERS, ...words('18446744073709551615 18446744073709551616 - +')]);
       case 'count':
-        return mostly(['1000'], ['0', '-1', ...NOT_INTEGERS]);
+        return mostly(dice, ['1000'], ['0', '-1', ...NOT_INTEGERS]);
       case 'type':
         return dice.pick(words('string STRING hash nothing'));
       case 'user':
