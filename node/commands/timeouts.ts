@@ -16,6 +16,8 @@ export function millisecondsAt({ args }: NodeCall, index: number): number {
 }
 
 export function secondsAt({ args }: NodeCall, index: number): number {
+  const whole = parseInt64(args.bytes(index));
+  if (typeof whole === 'number' && whole >= 0 && whole < 2 ** 31) return 1000 * whole;
   const text = args.text(index);
   const isPlain = /^\d{1,12}(\.\d{1,12})?$/.test(text);
   const parsed = isPlain ? undefined : parseExtended(args.bytes(index));
