@@ -1,136 +1,36 @@
-// The one table of options. The command line, CONFIG GET and the reference docs are all made from it.
-import { type Address, formatAddress, parseAddress } from './address.ts';
-import { GROUP_NAME_PATTERN } from './topology.ts';
+// The one table of options. The command line, CONFIG and the reference docs are all made from it.
+import {
+  addresses,
+  count,
+  eventClasses,
+  host,
+  integer,
+  logLevel,
+  matching,
+  name,
+  oneOf,
+  outputLimits,
+  percentiles,
+  port,
+  saveRules,
+  size,
+  USUAL_OUTPUT_LIMITS,
+  type ValueKind,
+  yesOrNo,
+} from './option-values.ts';
+
+export { BadValue, type OutputLimit, type OutputLimits, type SaveRule } from './option-values.ts';
 
 export type Subcommand = 'up' | 'sentinel' | 'node';
-
-/** Parsers throw this, with what a good value looks like. */
-export class BadValue extends Error {}
-
-export interface SaveRule {
-  readonly seconds: number;
-  readonly changes: number;
-}
-
-/** Zero turns a limit off. The soft one must be passed for `softSeconds` without a break. */
-export interface OutputLimit {
-  readonly hardBytes: number;
-  readonly softBytes: number;
-  readonly softSeconds: number;
-}
-
-export type OutputLimits = Readonly<Record<'normal' | 'replica' | 'pubsub', OutputLimit>>;
-
-interface ValueKind<Value> {
-  readonly placeholder: string;
-  parse(text: string): Value;
-  format(value: Value): string;
-}
 
 export interface Option<Value = unknown> extends ValueKind<Value> {
   /** The subcommands that take the option, each with its default; null where there is none. */
   readonly defaults: Readonly<Partial<Record<Subcommand, string | null>>>;
   readonly summary: string;
+  /** CONFIG SET may change it on a node. */
+  readonly isLive: boolean;
 }
 
-function expected(what: string): never {
-  throw new BadValue(`expected ${what}`);
-}
-
-const matching = (placeholder: string, pattern: RegExp, what: string): ValueKind<string> => ({
-  placeholder,
-  parse: (text) => (pattern.test(text) ? text : expected(what)),
-  format: String,
-});
-
-const integer = (placeholder: string, least: number, most: number): ValueKind<number> => ({
-  placeholder,
-  parse: (text) =>
-    /^-?\d+$/.test(text) && +text >= least && +text <= most
-      ? +text
-      : expected(`a whole number from ${least} to ${most}`),
-  format: String,
-});
-
-const oneOf = <const Word extends string>(...words: Word[]): ValueKind<Word> => ({
-  placeholder: words.join('|'),
-  parse: (text) => words.find((word) => word === text.toLowerCase()) ?? expected(`one of ${words.join(', ')}`),
-  format: String,
-});
-
-const UNITS: Record<string, number> = { '': 1, b: 1, k: 1e3, kb: 2 ** 10, m: 1e6, mb: 2 ** 20, g: 1e9, gb: 2 ** 30 };
-
-const size = (least: string, most: string): ValueKind<number> => {
-  const bytesIn = (text: string): number => {
-    const [, digits, unit] = /^(\d+)([kmg]?b?)$/.exec(text.toLowerCase()) ?? [];
-    return Number(digits) * UNITS[unit];
-  };
-  const fits = (bytes: number): boolean => bytes >= bytesIn(least) && bytes <= bytesIn(most);
-  return {
-    placeholder: 'SIZE',
-    parse: (text) => (fits(bytesIn(text)) ? bytesIn(text) : expected(`a size from ${least} to ${most}`)),
-    format: String,
-  };
-};
-
-const yesOrNo: ValueKind<boolean> = {
-  placeholder: 'yes|no',
-  parse: (text) => oneOf('yes', 'no').parse(text) === 'yes',
-  format: (value) => (value ? 'yes' : 'no'),
-};
-
-const addresses: ValueKind<readonly Address[]> = {
-  placeholder: 'HOST:PORT,...',
-  parse(text) {
-    const list = text.split(',').map((item) => parseAddress(item) ?? expected('host:port pairs separated by commas'));
-    return new Set(list.map(formatAddress)).size === list.length ? list : expected('each address only once');
-  },
-  format: (list) => list.map(formatAddress).join(),
-};
-
-const saveRules: ValueKind<readonly SaveRule[]> = {
-  placeholder: '"SECONDS CHANGES ..."',
-  parse(text) {
-    if (!/^\s*(\d+\s+\d+(\s+|$))*$/.test(text))
-      expected('pairs of seconds and changes in quotes, as in "60 1000", or ""');
-    return Array.from(text.matchAll(/(\d+)\s+(\d+)/g), (pair) => ({ seconds: +pair[1], changes: +pair[2] }));
-  },
-  format: (rules) => rules.map(({ seconds, changes }) => `${seconds} ${changes}`).join(' '),
-};
-
-const USUAL_OUTPUT_LIMITS = 'normal 0 0 0 replica 256mb 64mb 60 pubsub 32mb 8mb 60';
-
-const outputLimits: ValueKind<OutputLimits> = {
-  placeholder: '"CLASS HARD SOFT SECONDS ..."',
-  parse(text) {
-    if (!/^\s*((normal|replica|slave|pubsub)(\s+\S+){3}(\s+|$))+$/i.test(text))
-      expected('normal, replica or pubsub, two sizes and seconds, in quotes, as in "replica 256mb 64mb 60"');
-    const [bytes, seconds] = [size('0', '1024gb'), integer('', 0, 1_000_000)];
-    const classes = `${USUAL_OUTPUT_LIMITS} ${text.toLowerCase()}`.matchAll(/(\S+)\s+(\S+)\s+(\S+)\s+(\S+)/g);
-    const entries = Array.from(classes, ([, name, hard, soft, time]) => [
-      name === 'slave' ? 'replica' : name,
-      { hardBytes: bytes.parse(hard), softBytes: bytes.parse(soft), softSeconds: seconds.parse(time) },
-    ]);
-    return Object.fromEntries(entries);
-  },
-  // Redis's CONFIG GET still calls the replicas' class by its old name.
-  format: ({ normal, replica, pubsub }) =>
-    Object.entries({ normal, slave: replica, pubsub })
-      .map(([name, { hardBytes, softBytes, softSeconds }]) => `${name} ${hardBytes} ${softBytes} ${softSeconds}`)
-      .join(' '),
-};
-
-const host: ValueKind<string> = {
-  ...matching('HOST', /./, ''),
-  parse: (text) => (/^[\w.:-]{1,253}$/.test(text) ? text.toLowerCase() : expected('one IP address or host name')),
-};
-const count = integer('COUNT', 0, Number.MAX_SAFE_INTEGER);
-const port = integer('PORT', 1, 65535);
-const name = matching(
-  'NAME',
-  new RegExp(GROUP_NAME_PATTERN),
-  'up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit',
-);
 const everywhere = (value: string) => ({ up: value, sentinel: value, node: value });
 
 function option<Value, const Defaults extends Option['defaults']>(
@@ -138,8 +38,32 @@ function option<Value, const Defaults extends Option['defaults']>(
   defaults: Defaults,
   summary: string,
 ): Option<Value> & { readonly defaults: Defaults } {
-  return { ...kind, defaults, summary };
+  return { ...kind, defaults, summary, isLive: false };
 }
+
+const live: typeof option = (kind, defaults, summary) => ({ ...option(kind, defaults, summary), isLive: true });
+
+const ignored = <Value>(kind: ValueKind<Value>, node: string, why: string) =>
+  live(kind, { node }, `No effect: ${why}.`);
+const lazyFree = ignored(yesOrNo, 'no', 'a big value is a few blocks of memory, which are freed at once');
+
+/** Redis's tuning that deployment tools set. Only what can change no result and no guarantee belongs here. */
+const IGNORED_OPTIONS = {
+  hz: ignored(integer('NUMBER', 0, 2 ** 31 - 1), '10', 'background work paces itself'),
+  dynamicHz: ignored(yesOrNo, 'yes', 'background work paces itself'),
+  activeExpireEffort: ignored(integer('NUMBER', 1, 10), '1', 'expiry goes on in short slices while keys are due'),
+  activerehashing: ignored(yesOrNo, 'yes', 'tables always grow a little at a time'),
+  listCompressDepth: ignored(count, '0', 'lists are not compressed'),
+  lazyfreeLazyEviction: lazyFree,
+  lazyfreeLazyExpire: lazyFree,
+  lazyfreeLazyServerDel: lazyFree,
+  lazyfreeLazyUserDel: lazyFree,
+  lazyfreeLazyUserFlush: lazyFree,
+  sanitizeDumpPayload: ignored(oneOf('no', 'yes', 'clients'), 'yes', 'RESTORE always checks its whole payload'),
+  aofUseRdbPreamble: ignored(yesOrNo, 'yes', 'the log always follows a snapshot'),
+  rdbcompression: ignored(yesOrNo, 'no', 'snapshots are not compressed'),
+  rdbKeySaveDelay: ignored(count, '0', "it slows snapshots down for Redis's own tests"),
+};
 
 /** `fooBar` is `--foo-bar` on the command line and `foo-bar` in CONFIG GET. Names that Redis has are Redis's. */
 export const OPTIONS = {
@@ -175,30 +99,30 @@ export const OPTIONS = {
   ),
   remote: option(yesOrNo, { node: 'no' }, 'A remote replica is never waited for, and never promoted unasked.'),
   appendonly: option(yesOrNo, { node: 'yes' }, 'Whether writes are logged to disk.'),
-  appendfsync: option(oneOf('always', 'everysec', 'no'), { node: 'everysec' }, 'How often the log is forced to disk.'),
-  autoAofRewritePercentage: option(
+  appendfsync: live(oneOf('always', 'everysec', 'no'), { node: 'everysec' }, 'How often the log is forced to disk.'),
+  autoAofRewritePercentage: live(
     integer('PERCENT', 0, 100_000),
     { node: '100' },
     "Rewrite the log at this share of the snapshot's size; 0 never does.",
   ),
-  autoAofRewriteMinSize: option(size('1kb', '1024gb'), { node: '64mb' }, 'Never rewrite a log smaller than this.'),
-  save: option(saveRules, { node: '3600 1 300 100 60 10000' }, 'With `appendonly no`, when to write snapshots.'),
+  autoAofRewriteMinSize: live(size('1kb', '1024gb'), { node: '64mb' }, 'Never rewrite a log smaller than this.'),
+  save: live(saveRules, { node: '3600 1 300 100 60 10000' }, 'With `appendonly no`, when to write snapshots.'),
   replBacklogSize: option(size('16kb', '1gb'), { node: '16mb' }, 'The log kept in memory for replicas that reconnect.'),
-  replTimeout: option(
+  replTimeout: live(
     integer('SECONDS', 1, 3600),
     { node: '60' },
     'How long a full sync may wait for a replica that takes none of it.',
   ),
-  maxclients: option(integer('COUNT', 1, 1_000_000), { sentinel: '10000', node: '10000' }, 'The most RESP clients.'),
-  protoMaxBulkLen: option(size('1mb', '512mb'), { node: '512mb' }, 'The longest argument, and the longest string.'),
-  clientQueryBufferLimit: option(size('1mb', '1gb'), { node: '1gb' }, "The most of one client's input that may wait."),
-  clientOutputBufferLimit: option(
+  maxclients: live(integer('COUNT', 1, 1_000_000), { sentinel: '10000', node: '10000' }, 'The most RESP clients.'),
+  protoMaxBulkLen: live(size('1mb', '512mb'), { node: '512mb' }, 'The longest argument, and the longest string.'),
+  clientQueryBufferLimit: live(size('1mb', '1gb'), { node: '1gb' }, "The most of one client's input that may wait."),
+  clientOutputBufferLimit: live(
     outputLimits,
     { node: USUAL_OUTPUT_LIMITS },
     'Close a connection with more unsent than HARD, or than SOFT for SECONDS; 0 is no limit. A class that is left out keeps its default.',
   ),
-  maxmemory: option(size('0', '1024gb'), { node: '0' }, 'The most memory for data; 0 is no limit.'),
-  maxmemoryPolicy: option(
+  maxmemory: live(size('0', '1024gb'), { node: '0' }, 'The most memory for data; 0 is no limit.'),
+  maxmemoryPolicy: live(
     oneOf(
       'noeviction',
       'allkeys-lru',
@@ -213,39 +137,50 @@ export const OPTIONS = {
     { node: 'noeviction' },
     'Which keys make way at `maxmemory`.',
   ),
-  maxmemorySamples: option(integer('COUNT', 1, 64), { node: '5' }, 'The keys looked at for each one that is evicted.'),
-  lfuLogFactor: option(count, { node: '10' }, 'The higher, the more uses it takes to raise a frequency.'),
-  lfuDecayTime: option(count, { node: '1' }, 'The idle minutes that lower a frequency by one; 0 never does.'),
-  hashMaxListpackEntries: option(count, { node: '512' }, 'The most fields of a packed hash.'),
-  hashMaxListpackValue: option(count, { node: '64' }, 'The longest field or value of a packed hash.'),
-  setMaxIntsetEntries: option(count, { node: '512' }, 'The most members of a packed set of integers.'),
-  setMaxListpackEntries: option(count, { node: '128' }, 'The most members of any other packed set.'),
-  setMaxListpackValue: option(count, { node: '64' }, 'The longest member of a packed set.'),
-  zsetMaxListpackEntries: option(count, { node: '128' }, 'The most members of a packed sorted set.'),
-  zsetMaxListpackValue: option(count, { node: '64' }, 'The longest member of a packed sorted set.'),
-  listMaxListpackSize: option(
+  maxmemorySamples: live(integer('COUNT', 1, 64), { node: '5' }, 'The keys looked at for each one that is evicted.'),
+  lfuLogFactor: live(count, { node: '10' }, 'The higher, the more uses it takes to raise a frequency.'),
+  lfuDecayTime: live(count, { node: '1' }, 'The idle minutes that lower a frequency by one; 0 never does.'),
+  hashMaxListpackEntries: live(count, { node: '512' }, 'The most fields of a packed hash.'),
+  hashMaxListpackValue: live(count, { node: '64' }, 'The longest field or value of a packed hash.'),
+  setMaxIntsetEntries: live(count, { node: '512' }, 'The most members of a packed set of integers.'),
+  setMaxListpackEntries: live(count, { node: '128' }, 'The most members of any other packed set.'),
+  setMaxListpackValue: live(count, { node: '64' }, 'The longest member of a packed set.'),
+  zsetMaxListpackEntries: live(count, { node: '128' }, 'The most members of a packed sorted set.'),
+  zsetMaxListpackValue: live(count, { node: '64' }, 'The longest member of a packed sorted set.'),
+  listMaxListpackSize: live(
     integer('NUMBER', -5, 2 ** 31 - 1),
     { node: '-2' },
     'The most elements of a packed list; or -1 to -5, for 4 to 64 KB.',
   ),
-  streamNodeMaxEntries: option(count, { node: '100' }, 'The most entries of a block of a stream; 0 is no limit.'),
-  streamNodeMaxBytes: option(size('0', '1gb'), { node: '4096' }, 'The size of a block of a stream; 0 is no limit.'),
-  hllSparseMaxBytes: option(size('0', '1gb'), { node: '3000' }, 'The size at which a HyperLogLog turns dense.'),
-  notifyKeyspaceEvents: option(
-    matching('CLASSES', /^[AKEg$lshzxetmdn]*$/, 'letters among AKEg$lshzxetmdn'),
-    { node: '' },
-    "The keyspace notifications to publish, in Redis's letters.",
+  streamNodeMaxEntries: live(count, { node: '100' }, 'The most entries of a block of a stream; 0 is no limit.'),
+  streamNodeMaxBytes: live(size('0', '1gb'), { node: '4096' }, 'The size of a block of a stream; 0 is no limit.'),
+  hllSparseMaxBytes: live(size('0', '1gb'), { node: '3000' }, 'The size at which a HyperLogLog turns dense.'),
+  notifyKeyspaceEvents: live(eventClasses, { node: '' }, "The keyspace notifications to publish, in Redis's letters."),
+  trackingTableMaxKeys: live(count, { node: '1000000' }, 'The most keys remembered for CLIENT TRACKING.'),
+  busyReplyThreshold: live(count, { node: '5000' }, 'The milliseconds of a script after which others get BUSY.'),
+  luaMaxMemory: live(size('4mb', '1gb'), { node: '256mb' }, 'The most memory for scripts and functions.'),
+  timeout: live(
+    integer('SECONDS', 0, 2 ** 31 - 1),
+    { node: '0' },
+    'Close a client that is idle this long; 0 never does.',
   ),
-  trackingTableMaxKeys: option(count, { node: '1000000' }, 'The most keys remembered for CLIENT TRACKING.'),
-  busyReplyThreshold: option(count, { node: '5000' }, 'The milliseconds of a script after which others get BUSY.'),
-  luaMaxMemory: option(size('4mb', '1gb'), { node: '256mb' }, 'The most memory for scripts and functions.'),
-  requirepass: option(
-    matching('PASSWORD', /^/, ''),
-    { node: null },
-    'As PICKET_PASSWORD, but visible in process lists.',
+  slowlogLogSlowerThan: live(
+    integer('MICROSECONDS', -1, Number.MAX_SAFE_INTEGER),
+    { node: '10000' },
+    'A command that takes this long enters the slow log; -1 turns it off. Under 1000, every command is timed by itself.',
   ),
-  loglevel: option(oneOf('debug', 'info', 'warn', 'error', 'silent'), everywhere('info'), 'The least level logged.'),
+  slowlogMaxLen: live(count, { node: '128' }, 'The most entries of the slow log.'),
+  latencyMonitorThreshold: live(
+    count,
+    { node: '0' },
+    'The milliseconds from which LATENCY records a delay; 0 records none.',
+  ),
+  latencyTracking: live(yesOrNo, { node: 'yes' }, "Whether each command's times are kept in a histogram."),
+  latencyTrackingInfoPercentiles: live(percentiles, { node: '50 99 99.9' }, 'What INFO latencystats shows.'),
+  requirepass: live(matching('PASSWORD', /^/, ''), { node: null }, 'As PICKET_PASSWORD, but visible in process lists.'),
+  loglevel: live(logLevel, everywhere('info'), "The least level logged. Redis's names for levels work too."),
   logFormat: option(oneOf('auto', 'json', 'text'), everywhere('auto'), '`auto` is text on a terminal, else JSON.'),
+  ...IGNORED_OPTIONS,
 };
 
 type Table = typeof OPTIONS;

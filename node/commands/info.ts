@@ -3,6 +3,7 @@ import type { Address } from '../../protocol/address.ts';
 import { findNode } from '../../protocol/topology.ts';
 import { commonSections, type InfoFields, type InfoSections } from '../../runtime/resp/info.ts';
 import type { NodeCall, NodeFacts } from './call.ts';
+import { commandFields, errorFields, latencyFields } from './monitoring.ts';
 import { persistenceFields } from './saving.ts';
 
 /** The master that a node without the role follows, or last knew of. */
@@ -54,24 +55,31 @@ export function infoSections({ node, session }: NodeCall): InfoSections {
   const common = commonSections(session.service, node.record.incarnation, node.settings.port);
   return {
     ...common,
-    Clients: () => ({ ...common.Clients(), blocked_clients: node.frontend.blocked.size }),
+    Clients: () => ({
+      ...common.Clients(),
+      blocked_clients: node.frontend.blocked.size + node.frontend.pause.heldCount,
+    }),
     Memory: () => ({
       used_memory: keyspace.stores.reduce((sum, store) => sum + store.usedBytes, 0),
       used_memory_rss: process.memoryUsage.rss(),
-      maxmemory: 0,
-      maxmemory_policy: 'noeviction',
+      maxmemory: node.settings.maxmemory,
+      maxmemory_policy: node.settings.maxmemoryPolicy,
+      mem_allocator: 'picket',
     }),
     Persistence: () => persistenceFields(node),
     Stats: () => ({
       ...common.Stats(),
       sync_full: supervision?.replicaLinks.fullSyncCount ?? 0,
       sync_partial_ok: supervision?.replicaLinks.partialSyncCount ?? 0,
-      total_error_replies: node.frontend.meter.errorCount,
+      total_error_replies: node.frontend.meter.errors.total,
       expired_keys: keyspace.expiredCount,
       keyspace_hits: keyspace.hitCount,
       keyspace_misses: keyspace.missCount,
     }),
     Replication: () => replication(node),
+    Commandstats: () => commandFields(node),
+    Errorstats: () => errorFields(node),
+    Latencystats: () => latencyFields(node),
     Cluster: () => ({ cluster_enabled: Number(session.service.options.describe().mode === 'cluster') }),
     Keyspace: () =>
       Object.fromEntries(

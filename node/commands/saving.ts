@@ -20,6 +20,9 @@ function saverOf({ node: { storage } }: NodeCall): Saver {
   return storage.saver;
 }
 
+/** Starting a snapshot seals the log, which would cut a transaction in two. */
+const isNested = ({ origin }: NodeCall): boolean => origin !== 'client';
+
 export const savingHandlers = {
   save(call: NodeCall): void {
     const saver = saverOf(call);
@@ -38,9 +41,9 @@ export const savingHandlers = {
     const maySchedule = args.count === 2 && args.is(1, 'schedule');
     if (args.count > 1 && !maySchedule) throw refusals.syntax;
     if (saver.saving?.purpose === 'save') throw SAVE_IS_RUNNING;
-    if (saver.saving) {
-      if (!maySchedule) throw SAVE_MUST_WAIT;
-      saver.records.save.isScheduled = true;
+    if (saver.saving || isNested(call)) {
+      if (!maySchedule && !isNested(call)) throw SAVE_MUST_WAIT;
+      saver.schedule('save');
       reply.status('Background saving scheduled');
       return;
     }
@@ -52,8 +55,8 @@ export const savingHandlers = {
   bgrewriteaof(call: NodeCall): void {
     const saver = saverOf(call);
     if (saver.saving?.purpose === 'rewrite') throw REWRITE_IS_RUNNING;
-    if (saver.saving) {
-      saver.records.rewrite.isScheduled = true;
+    if (saver.saving || isNested(call)) {
+      saver.schedule('rewrite');
       call.reply.status('Background append only file rewriting scheduled');
       return;
     }

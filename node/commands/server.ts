@@ -1,29 +1,18 @@
 // The commands about the node itself.
-import { sliceOfText } from '../../protocol/bytes.ts';
+
+import { LEFT_OUT_COMMANDS } from '../../protocol/commands/families/left-out.ts';
 import type { SERVER_COMMANDS } from '../../protocol/commands/table.ts';
-import { matchesGlob } from '../../protocol/glob.ts';
-import { optionsOf } from '../../protocol/options.ts';
 import { refusals } from '../../protocol/resp/errors.ts';
 import { answerInfo } from '../../runtime/resp/info.ts';
-import { DATABASE_COUNT } from '../engine/keyspace.ts';
+import { unixMicroseconds } from '../../runtime/wall-clock.ts';
 import type { NodeCall, NodeHandlers } from './call.ts';
+import { clientHandlers } from './clients.ts';
+import { configHandlers } from './config.ts';
 import { infoSections, masterOf, replicasOf } from './info.ts';
 import { databaseAt, refuseIfSharded } from './keys.ts';
+import { refusingHandlers } from './left-out.ts';
+import { monitoringHandlers } from './monitoring.ts';
 import { savingHandlers } from './saving.ts';
-
-function configGet({ args, reply, node }: NodeCall): void {
-  const settings: Readonly<Record<string, unknown>> = node.settings;
-  const shown = optionsOf('node').filter(({ key }) => key !== 'requirepass');
-  const all = [
-    ...shown.map(({ key, name, format }) => [name, settings[key] === undefined ? '' : format(settings[key])]),
-    ['databases', `${node.keyspace.slotted ? 1 : DATABASE_COUNT}`],
-  ];
-  const patterns = Array.from(args.texts(2), (pattern) =>
-    sliceOfText(pattern.toLowerCase().replace('ziplist', 'listpack')),
-  );
-  const chosen = all.filter(([name]) => patterns.some((pattern) => matchesGlob(pattern, sliceOfText(name))));
-  reply.value(Object.fromEntries(chosen.map(([name, value]) => [name, Buffer.from(value).toString('latin1')])));
-}
 
 function replicaof({ node }: NodeCall): never {
   throw refusals.because(
@@ -52,27 +41,17 @@ export const serverHandlers: NodeHandlers<typeof SERVER_COMMANDS> = {
   },
 
   time({ reply }) {
-    const now = Date.now();
-    reply.value([`${Math.floor(now / 1000)}`, `${(now % 1000) * 1000}`]);
+    const now = unixMicroseconds();
+    reply.value([`${Math.floor(now / 1e6)}`, `${now % 1e6}`]);
   },
 
-  'config|get': configGet,
+  'acl|whoami': ({ reply }) => reply.text('default'),
+  'module|list': ({ reply }) => reply.array(0),
 
-  'config|set'({ args, reply, node }) {
-    for (let at = 2; at < args.count; at += 2) {
-      const wanted = args.text(at).toLowerCase().replace('ziplist', 'listpack');
-      const option = optionsOf('node').find(({ name }) => name === wanted);
-      if (!option) throw refusals.because(`Unknown option or number of arguments for CONFIG SET - '${wanted}'`);
-      try {
-        Object.assign(node.settings, { [option.key]: option.parse(args.text(at + 1)) });
-      } catch (error) {
-        throw refusals.because(`CONFIG SET failed (possibly related to argument '${wanted}') - ${error}`);
-      }
-    }
-    node.settingsChanged();
-    reply.ok();
-  },
-
+  ...configHandlers,
+  ...clientHandlers,
+  ...monitoringHandlers,
+  ...refusingHandlers(LEFT_OUT_COMMANDS),
   ...savingHandlers,
   replicaof,
   slaveof: replicaof,

@@ -58,7 +58,7 @@ export class Identity {
   error: string | undefined;
   readonly #dir: string;
   readonly #path: string;
-  readonly #run: Run;
+  #run: Run;
   #stored: Stored;
   #needsWitness = false;
 
@@ -123,6 +123,13 @@ export class Identity {
       removeWitnesses(this.#dir);
       this.#needsWitness = true;
     }
+  }
+
+  /** The record keeps the weakest policy of the run, since a stricter one does nothing for earlier writes. */
+  stopSyncingAlways(logging: 'everysec' | 'no'): void {
+    if (this.#run.logging !== 'always') return;
+    this.#run = { ...this.#run, logging };
+    this.#store({ run: this.#run });
   }
 
   noteCleanStop(): void {

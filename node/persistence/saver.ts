@@ -85,6 +85,12 @@ export class Saver {
     if (purpose) this.saveInBackground(purpose);
   }
 
+  /** Starts it after the present turn, or else after the one that is running. */
+  schedule(purpose: Purpose): void {
+    if (!this.records[purpose].isScheduled) setImmediate(() => this.saveIfDue());
+    this.records[purpose].isScheduled = true;
+  }
+
   /** None may be running. Returns why it could not start. */
   saveInBackground(purpose: Purpose): Error | undefined {
     this.records[purpose].isScheduled = false;

@@ -108,6 +108,13 @@ export class Storage {
     return file.syncedOffset;
   }
 
+  /** Call before `appendfsync` changes, or the next start would trust the log too far. Returns why it must not. */
+  prepareSyncPolicy(policy: Settings<'node'>['appendfsync']): string | undefined {
+    if (policy === 'always') return undefined;
+    this.#identity.stopSyncingAlways(policy);
+    return this.#identity.error;
+  }
+
   /** Empties the keyspace for a full sync. The old files stay until the new ones are complete. May throw. */
   beginCopy(header: SnapshotHeader): void {
     if (this.#adoption) throw new Error('the last full sync is still being stored');

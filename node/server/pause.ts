@@ -1,16 +1,50 @@
+// CLIENT PAUSE: holds clients' commands, or only those that may write. Nothing expires meanwhile, so the log stands still.
 import type { CommandFacts } from '../../protocol/commands/command-set.ts';
+import { Alarm } from '../../runtime/alarm.ts';
 import type { Client } from './client.ts';
 import type { Frontend } from './frontend.ts';
 
+/** Longer pauses are cut to this, which is as far ahead as a timer can be set. */
+const LONGEST_MS = 2 ** 31 - 1000;
+
 export class Pause {
   isActive = false;
-  readonly frontend: Frontend;
+  readonly #frontend: Frontend;
+  readonly #alarm = new Alarm(() => this.#check());
+  #holdsAll = false;
+  #endsAt = 0;
 
   constructor(frontend: Frontend) {
-    this.frontend = frontend;
+    this.#frontend = frontend;
   }
 
-  holds(_command: CommandFacts, _client: Client): boolean {
-    return false;
+  get heldCount(): number {
+    return this.isActive ? this.#frontend.waiting.size : 0;
+  }
+
+  holds(command: CommandFacts, _client: Client): boolean {
+    return this.#holdsAll || command.mayWrite || command.signature.flags.includes('may_replicate');
+  }
+
+  /** A pause that is under way is only ever made longer or stricter. */
+  begin(durationMs: number, holdsAll: boolean): void {
+    this.#holdsAll ||= holdsAll;
+    this.#endsAt = Math.max(this.#endsAt, performance.now() + Math.min(durationMs, LONGEST_MS));
+    this.isActive = true;
+    this.#frontend.keyspace.deletesExpired = false;
+    this.#alarm.ringBy(this.#endsAt);
+  }
+
+  end(): void {
+    if (!this.isActive) return;
+    this.isActive = this.#holdsAll = false;
+    this.#endsAt = 0;
+    this.#frontend.node.settingsChanged();
+    this.#frontend.resumeWaiting();
+  }
+
+  #check(): void {
+    if (performance.now() >= this.#endsAt) this.end();
+    else this.#alarm.ringBy(this.#endsAt);
   }
 }

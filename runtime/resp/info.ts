@@ -8,6 +8,8 @@ export type InfoFields = Readonly<Record<string, string | number>>;
 /** By title. A section is worked out only if it is asked for. */
 export type InfoSections = Readonly<Record<string, () => InfoFields>>;
 
+const LONG_SECTIONS = ['Commandstats', 'Latencystats'];
+
 export function formatFields(fields: InfoFields): string {
   return Object.entries(fields)
     .map(([name, value]) => `${name}:${value}\r\n`)
@@ -48,7 +50,10 @@ export function answerInfo({ args, reply }: SessionCall, sections: InfoSections)
     for (let index = 1; index < args.count; index++) if (args.is(index, word)) return true;
     return false;
   };
-  const everything = args.count === 1 || ['all', 'default', 'everything'].some(isAsked);
-  const chosen = Object.entries(sections).filter(([title]) => everything || isAsked(title.toLowerCase()));
+  const wantsAll = isAsked('all') || isAsked('everything');
+  const wantsUsual = args.count === 1 || isAsked('default');
+  const chosen = Object.entries(sections).filter(
+    ([title]) => wantsAll || (wantsUsual && !LONG_SECTIONS.includes(title)) || isAsked(title.toLowerCase()),
+  );
   reply.verbatim(chosen.map(([title, fields]) => `# ${title}\r\n${formatFields(fields())}`).join('\r\n'));
 }
