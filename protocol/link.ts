@@ -130,6 +130,14 @@ export interface FollowRequest {
   readonly remote: boolean;
 }
 
+/** In place of a request to follow: the link will carry published messages to the node that was dialled. */
+export interface RelayGreeting {
+  readonly type: 'relay';
+  readonly from: string;
+  /** Null until the sender has served a shard. */
+  readonly deployment: string | null;
+}
+
 /** The first thing a node says to whoever dials it. */
 export interface Introduction extends Member {
   readonly type: 'introduction';

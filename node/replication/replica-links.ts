@@ -1,6 +1,6 @@
 // The master's end of replication: the links that other processes dial, and the streams sent over them.
-import type { Span } from '../../protocol/bytes.ts';
-import type { FollowRequest, ToFollower } from '../../protocol/link.ts';
+import type { Slice, Span } from '../../protocol/bytes.ts';
+import type { FollowRequest, RelayGreeting, ToFollower } from '../../protocol/link.ts';
 import type { Settings } from '../../protocol/options.ts';
 import type { Member } from '../../protocol/topology.ts';
 import { Link } from '../../runtime/link.ts';
@@ -22,7 +22,16 @@ const KEPT_MARKS = 1;
 
 type StreamLimits = Pick<Settings<'node'>, 'clientOutputBufferLimit' | 'replTimeout'>;
 
+export type GuestLink = Pick<Link<unknown, never>, 'close' | 'refuse'>;
+
+/** Takes over a link that has turned out to be no replica's. */
+export interface Guest {
+  binary(kind: number, payload: Slice): void;
+  closed(): void;
+}
+
 export interface ReplicaEvents {
+  relayOffered?(link: GuestLink, greeting: RelayGreeting): Guest;
   followRequested(request: FollowRequest): void;
   acknowledged(member: Member, acknowledgement: Acknowledgement): void;
   gone(member: Member): void;
@@ -30,7 +39,7 @@ export interface ReplicaEvents {
 
 interface Replica {
   readonly member: Member;
-  readonly link: Link<FollowRequest, ToFollower>;
+  readonly link: Link<FollowRequest | RelayGreeting, ToFollower>;
   readonly limits: StreamLimits;
   readonly outputWatch: OutputWatch;
   streaming: boolean;
@@ -41,10 +50,15 @@ interface Replica {
   syncRequestedTo: number;
 }
 
-function isFollowRequest(message: Partial<FollowRequest>): message is FollowRequest {
-  const { type, member, position } = message;
+function isFollowRequest(message: FollowRequest | RelayGreeting): message is FollowRequest {
+  const { type, member, position } = message as Partial<FollowRequest>;
   const hasPosition = position === null || typeof position?.offset === 'number';
   return type === 'follow' && typeof member?.id === 'string' && typeof member.incarnation === 'string' && hasPosition;
+}
+
+function isRelayGreeting(message: FollowRequest | RelayGreeting, deployment: string | null): message is RelayGreeting {
+  if (message.type !== 'relay' || typeof message.from !== 'string') return false;
+  return deployment === null || message.deployment === null || message.deployment === deployment;
 }
 
 export class ReplicaLinks implements MasterEffects, FrameSink {
@@ -67,15 +81,20 @@ export class ReplicaLinks implements MasterEffects, FrameSink {
     this.#events = events;
   }
 
-  accept(wire: Wire, limits: StreamLimits): Link<FollowRequest, ToFollower> {
+  accept(wire: Wire, limits: StreamLimits): Replica['link'] {
     let replica: Replica | undefined;
+    let guest: Guest | undefined;
     const isCurrent = (): boolean =>
       replica !== undefined && this.#replicas.get(replica.member.incarnation) === replica;
-    const link: Link<FollowRequest, ToFollower> = new Link(wire, this.#secret, {
+    const link: Replica['link'] = new Link(wire, this.#secret, {
       opened: () => link.send({ type: 'introduction', ...this.#identity.member }),
       message: (request) => {
         const { deployment } = this.#identity;
-        if (!isFollowRequest(request) || (deployment !== null && request.deployment !== deployment)) {
+        if (!replica && !guest && this.#events.relayOffered && isRelayGreeting(request, deployment)) {
+          guest = this.#events.relayOffered(link, request);
+          return;
+        }
+        if (guest || !isFollowRequest(request) || (deployment !== null && request.deployment !== deployment)) {
           link.refuse('this node belongs to another deployment');
           return;
         }
@@ -84,11 +103,13 @@ export class ReplicaLinks implements MasterEffects, FrameSink {
         this.#events.followRequested(request);
       },
       binary: (kind, payload) => {
+        if (guest) return guest.binary(kind, payload);
         const acknowledgement = kind === StreamFrame.acknowledgement ? decodeAcknowledgement(payload) : undefined;
         if (!acknowledgement) link.refuse('only acknowledgements may be sent to a master');
         else if (replica?.streaming) this.#acknowledged(replica, acknowledgement);
       },
       closed: ({ reason }) => {
+        guest?.closed();
         replica?.outputWatch.stop();
         if (!replica || !isCurrent()) return;
         if (replica.streaming) this.#logger.warn({ replica: replica.member.id }, `lost a replica's link: ${reason}`);

@@ -16,6 +16,7 @@ import { Alarm } from '../../runtime/alarm.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import { Warnings } from '../../runtime/warnings.ts';
 import type { Log } from '../log/log.ts';
+import { Relay } from '../messaging/relay.ts';
 import type { Identity } from '../persistence/identity.ts';
 import type { Storage } from '../persistence/storage.ts';
 import { Allegiance } from './allegiance.ts';
@@ -53,6 +54,7 @@ export interface SupervisionParts {
 export class Supervision {
   readonly member: ShardMember;
   readonly replicaLinks: ReplicaLinks;
+  readonly relay: Relay;
   readonly #masterLinks: MasterLinks;
   readonly #parts: SupervisionParts;
   readonly #allegiance: Allegiance;
@@ -74,6 +76,7 @@ export class Supervision {
     this.#warnings = new Warnings(logger);
     this.#allegiance = new Allegiance(parts.dir, parts.node, identity.deployment, (text) => this.#warnings.warn(text));
     const links = new ReplicaLinks(log, identity, dataSecret, logger, {
+      relayOffered: (link, greeting) => this.relay.admit(link, greeting),
       followRequested: (request) => {
         this.member.followRequested(request, performance.now());
         this.#after();
@@ -89,6 +92,11 @@ export class Supervision {
     });
     this.replicaLinks = log.replicas = links;
     this.member = new ShardMember(identity.member, log, this.#effectsThrough(links), performance.now());
+    this.relay = new Relay(this.member, {
+      secret: dataSecret,
+      greeting: () => ({ type: 'relay', from: identity.member.id, deployment: identity.deployment }),
+      warn: (text) => this.#warnings.warn(text),
+    });
     const changed = (): void => this.#after();
     this.#masterLinks = new MasterLinks({
       member: this.member,
@@ -193,6 +201,7 @@ export class Supervision {
     log.seal();
     member.adopt(group, performance.now());
     this.#masterLinks.update();
+    this.relay.update();
     if (hasNewPapers) this.#thread.postMessage(this.#withPapers());
     this.#after();
     if (member.isInSync) identity.setDoubt(false);
