@@ -22,7 +22,11 @@ const DECIMAL = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
 const HEXADECIMAL = /^([+-]?)0x(?=\.?[\da-f])([\da-f]*)(?:\.([\da-f]*))?(?:p([+-]?\d+))?$/i;
 
 const magnitudeOf = (value: bigint): bigint => (value < 0n ? -value : value);
-const bitLength = (value: bigint): number => magnitudeOf(value).toString(2).length;
+
+function bitLength(value: bigint): number {
+  const digits = magnitudeOf(value).toString(16);
+  return 4 * digits.length + 28 - Math.clz32(Number.parseInt(digits[0], 16));
+}
 
 /** `numerator` / `denominator` / 2^`exponent`, to the nearest integer, with ties to even. */
 function scaled(numerator: bigint, denominator: bigint, exponent: number): bigint {

@@ -8,6 +8,8 @@ import { SLOT_COUNT } from '../../protocol/slot.ts';
 import type { Database } from '../engine/database.ts';
 import type { Key } from '../engine/key.ts';
 import { HASH_SPACE } from '../engine/key-table.ts';
+import { Notice } from '../engine/notices.ts';
+import { TYPE_NAMES } from '../engine/record.ts';
 import type { NodeCall, NodeHandlers } from './call.ts';
 import { answerScan, cursorAt, readScanOptions } from './scan-options.ts';
 
@@ -35,25 +37,37 @@ const countKeys =
     reply.integer(count);
   };
 
-const del = countKeys((db, key) => db.delete(key));
-const exists = countKeys((db, key) => db.has(key));
+/** As `Database.delete`, and announces it. */
+export function deleteKey(db: Database, key: Key): boolean {
+  const existed = db.delete(key);
+  if (existed) db.notify(Notice.generic, 'del', key);
+  return existed;
+}
+
+/** False if the name is taken and must not be replaced. Redis announces a replaced key as a new one. */
+function claim(db: Database, key: Key, replace: boolean): boolean {
+  if (!db.has(key)) return true;
+  if (replace) db.notify(Notice.newKey, 'new', key);
+  return replace;
+}
 
 /** Returns whether the key got a new name. */
 function rename({ args, db }: NodeCall, replace: boolean): boolean {
-  const [source, target] = [args.key(1), args.key(2)];
+  const source = args.key(1);
+  const target = args.key(2);
   if (!db.has(source)) throw refusals.noSuchKey;
-  if (sameBytes(source, target) || (db.has(target) && !replace)) return false;
+  if (sameBytes(source, target) || !claim(db, target, replace)) return false;
   db.transfer(source, db, target, false);
+  db.notify(Notice.generic, 'rename_from', source);
+  db.notify(Notice.generic, 'rename_to', target);
   return true;
 }
 
-function writeNames({ reply }: NodeCall, names: readonly Span[]): void {
-  reply.array(names.length);
-  for (const name of names) reply.bulk(name);
-}
-
-function checkFlushMode({ args }: NodeCall): void {
+function flush({ args, reply, node }: NodeCall, databases: readonly Database[]): void {
   if (args.count > 2 || (args.count === 2 && !args.is(1, 'async') && !args.is(1, 'sync'))) throw refusals.syntax;
+  for (const database of databases) database.flush();
+  node.frontend.tracking.invalidateAll();
+  reply.ok();
 }
 
 function scan(call: NodeCall): void {
@@ -78,11 +92,15 @@ function randomkey({ db, reply, node }: NodeCall): void {
 }
 
 export const keyHandlers: NodeHandlers<typeof KEY_COMMANDS> = {
-  del,
-  unlink: del,
-  exists,
-  touch: exists,
-  type: ({ args, db, reply }) => reply.status(db.typeOf(args.key(1)) ?? 'none'),
+  del: countKeys(deleteKey),
+  unlink: countKeys(deleteKey),
+  exists: countKeys((db, key) => db.inspect(key)?.type !== undefined),
+  touch: countKeys((db, key) => db.inspect(key)?.type !== undefined),
+
+  type({ args, db, reply }) {
+    const type = db.inspect(args.key(1))?.type;
+    reply.status(type === undefined ? 'none' : TYPE_NAMES[type]);
+  },
 
   rename(call) {
     rename(call, true);
@@ -103,8 +121,11 @@ export const keyHandlers: NodeHandlers<typeof KEY_COMMANDS> = {
     if (target !== db) refuseIfSharded(call, 'Copying to another database');
     const [key, targetKey] = [args.key(1), args.key(2)];
     if (target === db && sameBytes(key, targetKey)) throw refusals.sameObject;
-    const possible = db.has(key) && (!target.has(targetKey) || replace);
-    if (possible) db.transfer(key, target, targetKey, true);
+    const possible = db.inspect(key)?.type !== undefined && claim(target, targetKey, replace);
+    if (possible) {
+      db.transfer(key, target, targetKey, true);
+      target.notify(Notice.generic, 'copy_to', targetKey);
+    }
     reply.flag(possible);
   },
 
@@ -115,34 +136,34 @@ export const keyHandlers: NodeHandlers<typeof KEY_COMMANDS> = {
     if (target === db) throw refusals.sameObject;
     const key = args.key(1);
     const possible = db.has(key) && !target.has(key);
-    if (possible) db.transfer(key, target, key, false);
+    if (possible) {
+      db.transfer(key, target, key, false);
+      db.notify(Notice.generic, 'move_from', key);
+      target.notify(Notice.generic, 'move_to', key);
+    }
     reply.flag(possible);
   },
 
-  keys(call) {
-    const pattern = call.args.bytes(1);
-    const names: Span[] = [];
+  keys({ args, db, reply }) {
+    const pattern = args.bytes(1);
+    const replyStart = reply.output.end;
+    let count = 0;
+    const answer = (name: Span): void => {
+      if (!matchesGlob(pattern, name)) return;
+      reply.bulk(name);
+      count++;
+    };
     let cursor = 0;
-    do cursor = call.db.scan(cursor, SCAN_STEP_KEYS, (name) => matchesGlob(pattern, name) && names.push(name));
+    do cursor = db.scan(cursor, SCAN_STEP_KEYS, answer);
     while (cursor !== 0);
-    writeNames(call, names);
+    reply.prefix(replyStart, 'array', count);
   },
 
   scan,
   randomkey,
   dbsize: ({ db, reply }) => reply.integer(db.size),
-
-  flushdb(call) {
-    checkFlushMode(call);
-    call.db.flush();
-    call.reply.ok();
-  },
-
-  flushall(call) {
-    checkFlushMode(call);
-    for (const database of call.node.keyspace.databases) database.flush();
-    call.reply.ok();
-  },
+  flushdb: (call) => flush(call, [call.db]),
+  flushall: (call) => flush(call, call.node.keyspace.databases),
 
   swapdb(call) {
     refuseIfSharded(call, 'SWAPDB');

@@ -1,6 +1,7 @@
 // LCS: the longest common subsequence of two values.
 import { bufferOf, NO_BYTES, Slice } from '../../protocol/bytes.ts';
 import { refusals } from '../../protocol/resp/errors.ts';
+import { STRING } from '../engine/record.ts';
 import type { NodeCall } from './call.ts';
 
 /** A stretch that both values share, by where it starts in each. */
@@ -33,7 +34,10 @@ function commonStretches(left: Buffer, right: Buffer): Match[] {
 }
 
 export function lcs({ args, db, reply, node }: NodeCall): void {
-  const [left, right] = [1, 2].map((index) => bufferOf(db.readString(args.key(index)) ?? NO_BYTES));
+  const keys = [args.key(1), args.key(2)];
+  if (keys.map((key) => db.inspect(key)?.type ?? STRING).some((type) => type !== STRING))
+    throw refusals.because('The specified keys must contain string values');
+  const [left, right] = keys.map((key) => bufferOf(db.string(key) ?? NO_BYTES));
   const wanted = { len: false, idx: false, withmatchlen: false };
   let shortest = 0;
   for (let at = 3; at < args.count; at++) {

@@ -98,6 +98,8 @@ function move(call: NodeCall, from: End, to: End): boolean {
   rotating.clear();
   announcePush(call, target, to);
   discard(call, source, from, 1);
+  // Redis counts a move as one change.
+  call.node.keyspace.journal.changeCount--;
   return true;
 }
 

@@ -8,6 +8,8 @@ export interface ScanOptions {
   readonly count: number;
   /** SCAN's alone. */
   readonly type: string | undefined;
+  /** False after HSCAN's NOVALUES or ZSCAN's NOSCORES. */
+  readonly withValues: boolean;
   matches(name: Span): boolean;
 }
 
@@ -22,14 +24,17 @@ export function readScanOptions({ args }: NodeCall, from: number): ScanOptions {
   let pattern: Span | undefined;
   let type: string | undefined;
   let count = 10;
-  for (let at = from; at < args.count; at += 2) {
-    if (args.is(at, 'match')) pattern = args.bytes(at + 1);
-    else if (args.is(at, 'type') && args.is(0, 'scan')) type = args.text(at + 1).toLowerCase();
-    else if (args.is(at, 'count')) count = args.integer(at + 1);
+  let withValues = true;
+  for (let at = from; at < args.count; at++) {
+    if (args.is(at, 'match')) pattern = args.bytes(++at);
+    else if (args.is(at, 'type') && args.is(0, 'scan')) type = args.text(++at).toLowerCase();
+    else if (args.is(at, 'count')) count = args.integer(++at);
+    else if (args.is(at, 'novalues') && args.is(0, 'hscan')) withValues = false;
+    else if (args.is(at, 'noscores') && args.is(0, 'zscan')) withValues = false;
     else throw refusals.syntax;
     if (count < 1) throw refusals.syntax;
   }
-  return { count, type, matches: (name) => !pattern || matchesGlob(pattern, name) };
+  return { count, type, withValues, matches: (name) => !pattern || matchesGlob(pattern, name) };
 }
 
 export function answerScan({ reply }: NodeCall, next: number, items: readonly Span[]): void {

@@ -1,70 +1,56 @@
 // The string commands.
-import { Block, NO_BYTES, Slice, sliceOfText } from '../../protocol/bytes.ts';
+import { Block, NO_BYTES, Slice, sameBytes, sliceOfText } from '../../protocol/bytes.ts';
 import type { STRING_COMMANDS } from '../../protocol/commands/table.ts';
 import { addInt64, fitsInt64, type Int64, parseInt64, writeInt64 } from '../../protocol/integer.ts';
 import { refusals } from '../../protocol/resp/errors.ts';
+import type { Database } from '../engine/database.ts';
+import type { Key } from '../engine/key.ts';
+import { Notice } from '../engine/notices.ts';
 import { NO_DEADLINE } from '../engine/record.ts';
 import type { NodeCall, NodeHandlers } from './call.ts';
-import { deadlineFrom, MILLISECONDS, SECONDS, type TimeForm, UNIX_MILLISECONDS, UNIX_SECONDS } from './expiry.ts';
+import { expireKey, MILLISECONDS, persistKey, SECONDS, type TimeForm } from './expiry.ts';
 import { addExtended, formatExtended, parseExtended } from './extended-float.ts';
+import { deleteKey } from './keys.ts';
 import { lcs } from './lcs.ts';
+import { positiveDeadline, StringOptions } from './string-options.ts';
 
-const TIME_OPTIONS = Object.entries({ ex: SECONDS, px: MILLISECONDS, exat: UNIX_SECONDS, pxat: UNIX_MILLISECONDS });
 const digits = Block.allocate(20);
+const options = new StringOptions();
 
-interface StringOptions {
-  condition: 'nx' | 'xx' | undefined;
-  get: boolean;
-  /** KEEPTTL for SET, PERSIST for GETEX. */
-  lifetimeWord: boolean;
-  /** A function, since GETEX checks its time only if the key exists. */
-  deadline(): number;
+function put(db: Database, key: Key, value: Slice, deadline: number): void {
+  db.setString(key, value, deadline);
+  db.notify(Notice.string, 'set', key);
+  if (deadline !== NO_DEADLINE) db.notify(Notice.generic, 'expire', key);
 }
 
-function positiveDeadline(call: NodeCall, index: number, form: TimeForm): number {
-  const time = call.args.int64(index);
-  if (time <= 0) throw refusals.invalidExpiry(call.args.text(0).toLowerCase());
-  return deadlineFrom(call, time, form);
+function update(db: Database, key: Key, value: Slice, event: string): void {
+  db.updateString(key, value);
+  db.notify(Notice.string, event, key);
 }
 
-function readOptions(call: NodeCall, command: 'set' | 'getex'): StringOptions {
-  const { args } = call;
-  const isSet = command === 'set';
-  let condition: StringOptions['condition'];
-  let get = false;
-  let lifetimeWord = false;
-  let form: TimeForm | undefined;
-  let timeAt = 0;
-  for (let at = isSet ? 3 : 2; at < args.count; at++) {
-    const timeForm = TIME_OPTIONS.find(([word]) => args.is(at, word))?.[1];
-    if (timeForm && !lifetimeWord && (form ?? timeForm) === timeForm && at + 1 < args.count) {
-      form = timeForm;
-      timeAt = ++at;
-    } else if (isSet && args.is(at, 'nx') && condition !== 'xx') condition = 'nx';
-    else if (isSet && args.is(at, 'xx') && condition !== 'nx') condition = 'xx';
-    else if (isSet && args.is(at, 'get')) get = true;
-    else if (args.is(at, isSet ? 'keepttl' : 'persist') && !form) lifetimeWord = true;
-    else throw refusals.syntax;
-  }
-  return { condition, get, lifetimeWord, deadline: () => (form ? positiveDeadline(call, timeAt, form) : NO_DEADLINE) };
-}
+const isEqual = (value: Slice | undefined, expected: Slice): boolean =>
+  value !== undefined && sameBytes(value, expected);
 
 function setWithOptions(call: NodeCall): void {
   const { args, db, reply } = call;
-  const options = readOptions(call, 'set');
-  const deadline = options.deadline();
+  options.read(call, 'set');
+  const deadline = options.deadline(call);
+  const { condition, get } = options;
   const key = args.key(1);
-  if (options.get) reply.bulk(db.readString(key));
-  const allowed = options.condition === undefined || db.has(key) === (options.condition === 'xx');
-  if (allowed && options.lifetimeWord) db.updateString(key, args.bytes(2));
-  else if (allowed) db.setString(key, args.bytes(2), deadline);
-  if (options.get) return;
+  if (get) reply.bulk(db.readString(key));
+  const allowed =
+    condition === 'ifeq'
+      ? isEqual(db.string(key), args.bytes(options.expectedAt))
+      : condition === undefined || db.has(key) === (condition === 'xx');
+  if (allowed && options.lifetimeWord) update(db, key, args.bytes(2), 'set');
+  else if (allowed) put(db, key, args.bytes(2), deadline);
+  if (get) return;
   if (allowed) reply.ok();
   else reply.null();
 }
 
 const setWithLifetime = (form: TimeForm) => (call: NodeCall) => {
-  call.db.setString(call.args.key(1), call.args.bytes(3), positiveDeadline(call, 2, form));
+  put(call.db, call.args.key(1), call.args.bytes(3), positiveDeadline(call, 2, form));
   call.reply.ok();
 };
 
@@ -73,17 +59,21 @@ function requirePairs({ args }: NodeCall): void {
 }
 
 function setPairs({ args, db }: NodeCall): void {
-  for (let at = 1; at < args.count; at += 2) db.setString(args.key(at), args.bytes(at + 1), NO_DEADLINE);
+  for (let at = 1; at < args.count; at += 2) put(db, args.key(at), args.bytes(at + 1), NO_DEADLINE);
 }
 
-function writeRange({ args, db, node }: NodeCall, offset: number, bytes: Slice): void {
+function writeRange({ args, db, node }: NodeCall, offset: number, bytes: Slice, event: string): void {
   if (offset + bytes.length > node.settings.protoMaxBulkLen) throw refusals.stringTooLong;
-  db.writeRange(args.key(1), offset, bytes);
+  const key = args.key(1);
+  db.writeRange(key, offset, bytes);
+  db.notify(Notice.string, event, key);
 }
 
 function getrange({ args, db, reply }: NodeCall): void {
-  const [from, to] = [args.int64(2), args.int64(3)];
-  const [start, end] = [Number(from), Number(to)];
+  const from = args.int64(2);
+  const to = args.int64(3);
+  const start = Number(from);
+  const end = Number(to);
   const value = db.readString(args.key(1)) ?? NO_BYTES;
   const first = Math.max(0, start < 0 ? value.length + start : start);
   const last = Math.min(value.length - 1, Math.max(0, end < 0 ? value.length + end : end));
@@ -97,7 +87,7 @@ function increment({ args, db, reply }: NodeCall, amount: Int64): void {
   if (old === undefined) throw refusals.notInteger;
   const sum = addInt64(old, amount);
   if (sum === undefined) throw refusals.overflow;
-  db.updateString(key, new Slice(digits, 0, writeInt64(digits.bytes, 0, sum)));
+  update(db, key, new Slice(digits, 0, writeInt64(digits.bytes, 0, sum)), 'incrby');
   reply.integer(sum);
 }
 
@@ -110,13 +100,13 @@ export const stringHandlers: NodeHandlers<typeof STRING_COMMANDS> = {
       setWithOptions(call);
       return;
     }
-    db.setString(args.key(1), args.bytes(2), NO_DEADLINE);
+    put(db, args.key(1), args.bytes(2), NO_DEADLINE);
     reply.ok();
   },
 
   setnx({ args, db, reply }) {
     const isFree = !db.has(args.key(1));
-    if (isFree) db.setString(args.key(1), args.bytes(2), NO_DEADLINE);
+    if (isFree) put(db, args.key(1), args.bytes(2), NO_DEADLINE);
     reply.flag(isFree);
   },
 
@@ -125,24 +115,29 @@ export const stringHandlers: NodeHandlers<typeof STRING_COMMANDS> = {
 
   getset({ args, db, reply }) {
     reply.bulk(db.readString(args.key(1)));
-    db.setString(args.key(1), args.bytes(2), NO_DEADLINE);
+    put(db, args.key(1), args.bytes(2), NO_DEADLINE);
   },
 
   getdel({ args, db, reply }) {
     reply.bulk(db.readString(args.key(1)));
-    db.delete(args.key(1));
+    deleteKey(db, args.key(1));
+  },
+
+  delifeq({ args, db, reply }) {
+    const key = args.key(1);
+    reply.flag(isEqual(db.string(key), args.bytes(2)) && deleteKey(db, key));
   },
 
   getex(call) {
     const { args, db, reply } = call;
-    const options = readOptions(call, 'getex');
+    options.read(call, 'getex');
     const key = args.key(1);
     const value = db.readString(key);
     reply.bulk(value);
     if (value === undefined) return;
-    const deadline = options.deadline();
-    if (options.lifetimeWord) db.persist(key);
-    else if (deadline !== NO_DEADLINE) db.expireAt(key, deadline);
+    const deadline = options.deadline(call);
+    if (options.lifetimeWord) persistKey(db, key);
+    else if (deadline !== NO_DEADLINE) expireKey(db, key, deadline);
   },
 
   mget({ args, db, reply }) {
@@ -168,7 +163,7 @@ export const stringHandlers: NodeHandlers<typeof STRING_COMMANDS> = {
   append(call) {
     const length = call.db.string(call.args.key(1))?.length ?? 0;
     const added = call.args.bytes(2);
-    writeRange(call, length, added);
+    writeRange(call, length, added, 'append');
     call.reply.integer(length + added.length);
   },
 
@@ -182,7 +177,7 @@ export const stringHandlers: NodeHandlers<typeof STRING_COMMANDS> = {
     if (offset < 0) throw refusals.because('offset is out of range');
     const length = db.string(args.key(1))?.length ?? 0;
     const bytes = args.bytes(3);
-    if (bytes.length > 0) writeRange(call, offset, bytes);
+    if (bytes.length > 0) writeRange(call, offset, bytes, 'setrange');
     reply.integer(bytes.length > 0 ? Math.max(length, offset + bytes.length) : length);
   },
 
@@ -204,7 +199,7 @@ export const stringHandlers: NodeHandlers<typeof STRING_COMMANDS> = {
     const sum = addExtended(old, amount);
     if (sum === undefined) throw refusals.because('increment would produce NaN or Infinity');
     const text = sliceOfText(formatExtended(sum));
-    db.updateString(key, text);
+    update(db, key, text, 'incrbyfloat');
     reply.bulk(text);
   },
 

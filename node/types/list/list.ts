@@ -126,7 +126,7 @@ export class List {
 
   #isSmall(count: number, itemBytes: number): boolean {
     const setting = this.entry.keyspace.settings.listMaxListpackSize;
-    if (setting < 0) return itemBytes <= Math.min(2048 << -setting, MAX_PACK_BYTES);
+    if (setting < 0) return itemBytes <= Math.min(2048 << Math.min(-setting, 5), MAX_PACK_BYTES);
     return count <= Math.max(1, setting) && itemBytes <= COUNTED_PACK_BYTES;
   }
 

@@ -5,7 +5,7 @@ export const KEY_COMMANDS = {
   del: row(-2, WRITE, 'key [key ...]', 'Deletes keys.', ALL_KEYS),
   unlink: row(-2, WRITE_FAST, 'key [key ...]', 'The same as DEL.', ALL_KEYS),
   exists: row(-2, READ_FAST, 'key [key ...]', 'Counts the keys that exist.', ALL_KEYS),
-  touch: row(-2, READ_FAST, 'key [key ...]', 'The same as EXISTS.', ALL_KEYS),
+  touch: row(-2, READ_FAST, 'key [key ...]', 'Counts the keys that exist, and marks them as used.', ALL_KEYS),
   type: row(2, READ_FAST, 'key', 'Gives the type of a value.', ONE_KEY),
   rename: row(3, WRITE, 'key newkey', 'Renames a key.', TWO_KEYS),
   renamenx: row(3, WRITE_FAST, 'key newkey', 'Renames a key if the new name is free.', TWO_KEYS),

@@ -16,12 +16,13 @@ const EXPIRY = 'EX seconds|PX milliseconds|EXAT unix-seconds|PXAT unix-milliseco
 
 export const STRING_COMMANDS = {
   get: row(2, READ_FAST, 'key', 'Reads a value.', ONE_KEY),
-  set: row(-3, GROW, `key value [NX|XX] [GET] [${EXPIRY}|KEEPTTL]`, 'Writes a value.', ONE_KEY),
+  set: row(-3, GROW, `key value [NX|XX|IFEQ expected] [GET] [${EXPIRY}|KEEPTTL]`, 'Writes a value.', ONE_KEY),
   setnx: row(3, GROW_FAST, 'key value', 'Writes a value if the key is missing.', ONE_KEY),
   setex: row(4, GROW, 'key seconds value', 'Writes a value with a lifetime in seconds.', ONE_KEY),
   psetex: row(4, GROW, 'key milliseconds value', 'Writes a value with a lifetime in milliseconds.', ONE_KEY),
   getset: row(3, GROW_FAST, 'key value', 'Writes a value and returns the old one.', ONE_KEY),
   getdel: row(2, WRITE_FAST, 'key', 'Reads a value and deletes its key.', ONE_KEY),
+  delifeq: row(3, WRITE_FAST, 'key expected', 'Deletes a key if it has this value.', ONE_KEY),
   getex: row(-2, WRITE_FAST, `key [${EXPIRY}|PERSIST]`, 'Reads a value and changes its deadline.', ONE_KEY),
   mget: row(-2, READ_FAST, 'key [key ...]', 'Reads several values.', ALL_KEYS),
   mset: row(-3, GROW, 'key value [key value ...]', 'Writes several values at once.', KEY_VALUE_PAIRS),
