@@ -40,7 +40,9 @@ export function addressOf(ref: Ref): number {
 }
 
 class Page {
-  readonly block = Block.allocate(PAGE_BYTES);
+  readonly block: Block;
+  /** Its memory has held other cells, so all of it is resident. */
+  readonly isReused: boolean;
   readonly number: number;
   readonly sizeClass: number;
   readonly cellBytes: number;
@@ -53,11 +55,18 @@ class Page {
   /** Its place among the pages of its class that have room. */
   openIndex = 0;
 
-  constructor(number: number, sizeClass: number) {
+  constructor(number: number, sizeClass: number, reused: Block | undefined) {
+    this.block = reused ?? Block.allocate(PAGE_BYTES);
+    this.isReused = reused !== undefined;
     this.number = number;
     this.sizeClass = sizeClass;
     this.cellBytes = cellBytesOf(sizeClass);
     this.capacity = Math.floor(PAGE_BYTES / this.cellBytes);
+  }
+
+  /** Resident, and not in use. */
+  get spareBytes(): number {
+    return (this.isReused ? this.capacity * this.cellBytes : this.freshOffset) - this.used * this.cellBytes;
   }
 }
 
@@ -70,6 +79,26 @@ export class Arena {
   readonly #pages: (Page | undefined)[] = [undefined];
   readonly #freeNumbers: number[] = [];
   readonly #openPages: Page[][] = new Array(sizeClassOf(MAX_CELL_BYTES) + 1).fill(NO_PAGES);
+  /** The memory of pages that have emptied, for any size class to take. */
+  #emptyBlocks: Block[] = [];
+  /** The page whose cells are being moved elsewhere. It is not open. */
+  #draining: Page | undefined = undefined;
+  #drainedAddress = 0;
+
+  /** What is held and not in use. */
+  get spareBytes(): number {
+    let bytes = this.#emptyBlocks.length * PAGE_BYTES + (this.#draining?.spareBytes ?? 0);
+    for (const open of this.#openPages) for (const page of open) bytes += page.spareBytes;
+    return bytes;
+  }
+
+  get hasRoom(): boolean {
+    return this.#pages.length - this.#freeNumbers.length <= MAX_PAGES - this.#openPages.length;
+  }
+
+  get isDraining(): boolean {
+    return this.#draining !== undefined;
+  }
 
   /** The address after the last page. */
   get endAddress(): number {
@@ -80,12 +109,16 @@ export class Arena {
     return this.#blocks[ref >>> OFFSET_BITS];
   }
 
-  /** For a change of many steps, which could not be undone if a late one found no page. */
-  requireRoom(): void {
-    if (this.#pages.length - this.#freeNumbers.length > MAX_PAGES - this.#openPages.length) throw refusals.arenaFull;
+  cellBytesAt(ref: Ref): number {
+    return (this.#pages[ref >>> OFFSET_BITS] as Page).cellBytes;
   }
 
-  /** Cells never move, and their content starts undefined. */
+  /** For a change of many steps, which could not be undone if a late one found no page. */
+  requireRoom(): void {
+    if (!this.hasRoom) throw refusals.arenaFull;
+  }
+
+  /** The cell's content starts undefined. */
   allocate(bytes: number): Ref {
     const sizeClass = sizeClassOf(bytes);
     const open = this.#openPages[sizeClass];
@@ -104,14 +137,34 @@ export class Arena {
 
   free(ref: Ref): void {
     const page = this.#pages[ref >>> OFFSET_BITS] as Page;
-    const open = this.#openPages[page.sizeClass];
     page.block.view.setUint8(offsetOf(ref), FREED);
     page.block.view.setInt32(offsetOf(ref) + NEXT_FREE_AT, page.firstFree, true);
     page.firstFree = offsetOf(ref);
     this.usedBytes -= page.cellBytes;
-    if (page.used-- === page.capacity) page.openIndex = open.push(page) - 1;
-    // The last open page stays, or one key coming and going would allocate a page each time.
-    if (page.used === 0 && open.length > 1) this.#dropPage(page, open);
+    if (page.used-- === page.capacity) page.openIndex = this.#openPages[page.sizeClass].push(page) - 1;
+    if (page.used === 0) this.#noteEmpty(page);
+  }
+
+  /** Lets go of the empty pages that no size class has taken. */
+  dropEmptyPages(): void {
+    this.#emptyBlocks = [];
+  }
+
+  /** Closes the page with the most to spare, which goes as soon as the caller has moved its cells. */
+  startDraining(): void {
+    let sparsest: Page | undefined;
+    for (const open of this.#openPages)
+      for (const page of open) if (page.spareBytes > (sparsest?.spareBytes ?? 0)) sparsest = page;
+    if (sparsest === undefined) return;
+    this.#close(sparsest);
+    this.#draining = sparsest;
+    this.#drainedAddress = sparsest.number * PAGE_ADDRESSES;
+    if (sparsest.used === 0) this.#noteEmpty(sparsest);
+  }
+
+  /** Adds those in use among the next `count` cells of the page that is draining. The caller must free them all. */
+  collectDraining(count: number, refs: Ref[]): void {
+    this.#drainedAddress = this.collect(this.#drainedAddress, count, refs);
   }
 
   /** Adds those in use among the next `count` cells of one page, and returns the address to go on from. */
@@ -133,19 +186,34 @@ export class Arena {
   #addPage(sizeClass: number): Page {
     const number = this.#freeNumbers.pop() ?? this.#pages.length;
     if (number === MAX_PAGES) throw refusals.arenaFull;
-    const page = new Page(number, sizeClass);
+    const page = new Page(number, sizeClass, this.#emptyBlocks.pop());
     this.#pages[number] = page;
     this.#blocks[number] = page.block;
     this.#openPages[sizeClass] = [page];
     return page;
   }
 
-  #dropPage(page: Page, open: Page[]): void {
-    const last = open.pop() as Page;
-    if (last !== page) {
-      open[page.openIndex] = last;
-      last.openIndex = page.openIndex;
+  #noteEmpty(page: Page): void {
+    if (page === this.#draining) {
+      this.#draining = undefined;
+      this.#dropPage(page);
+    } else if (this.#openPages[page.sizeClass].length > 1) {
+      // The last open page stays, or one key coming and going would make a page each time.
+      this.#close(page);
+      this.#emptyBlocks.push(page.block);
+      this.#dropPage(page);
     }
+  }
+
+  #close(page: Page): void {
+    const open = this.#openPages[page.sizeClass];
+    const last = open.pop() as Page;
+    if (last === page) return;
+    open[page.openIndex] = last;
+    last.openIndex = page.openIndex;
+  }
+
+  #dropPage(page: Page): void {
     this.#pages[page.number] = undefined;
     this.#blocks[page.number] = EMPTY_BLOCK;
     this.#freeNumbers.push(page.number);

@@ -17,7 +17,7 @@ export class BigString {
   }
 
   get usedBytes(): number {
-    return this.#length;
+    return this.#block.bytes.length;
   }
 
   clone(): BigString {

@@ -11,7 +11,12 @@ import { NO_OPERANDS, type OperandWriter } from './operands.ts';
 import { NO_DEADLINE, STRING, TYPE_NAMES } from './record.ts';
 import type { Cursor } from './records.ts';
 import type { Store } from './store.ts';
+import type { GivenUsage } from './usage.ts';
 import { VALUE_TYPES } from './value-types.ts';
+
+/** The most records and tables that one search for keys with deadlines looks at. */
+const SEARCH_EFFORT = 4096;
+const SEARCH_STEP = 64;
 
 export class Database {
   readonly index: number;
@@ -50,15 +55,13 @@ export class Database {
 
   /** A collection that the client asked to see, which counts as a hit or a miss. */
   read(key: Key, type: number): Entry {
-    const ref = this.#find(key);
-    this.#countLookup(key, ref !== NO_REF);
-    return this.#entryOf(key, type, ref);
+    return this.#entryOf(key, type, this.#lookUp(key, true));
   }
 
   /** A collection that the command may change. A missing one is created by its first change. */
   write(key: Key, type: number): Entry {
     this.store.records.arena.requireRoom();
-    return this.#entryOf(key, type, this.#find(key)).prepare();
+    return this.#entryOf(key, type, this.#use(key)).prepare();
   }
 
   /** Whatever the key holds, for reading; undefined if it is missing. It counts as nothing. */
@@ -72,6 +75,32 @@ export class Database {
     return this.#noteChangeOf(entry.key) ? this.#journal.effects.step(this.index, entry, code) : NO_OPERANDS;
   }
 
+  /** The type of whatever the client asked about, which counts as a hit or a miss. */
+  readType(key: Key, isUse: boolean): number | undefined {
+    const ref = this.#lookUp(key, isUse);
+    return ref === NO_REF ? undefined : this.store.typeOf(ref);
+  }
+
+  /** As `deadlineOf`, but a hit or a miss. */
+  readDeadline(key: Key): number | undefined {
+    const ref = this.#lookUp(key, false);
+    return ref === NO_REF ? undefined : this.store.records.deadlineOf(ref);
+  }
+
+  /** As `readString`, but undefined for a key of another type. */
+  readIfString(key: Key): Slice | undefined {
+    const ref = this.#lookUp(key, true);
+    return ref !== NO_REF && this.store.typeOf(ref) === STRING ? this.store.stringOf(ref) : undefined;
+  }
+
+  /** Does nothing if the key is missing. */
+  setUsage(key: Key, given: GivenUsage): void {
+    const ref = this.#find(key);
+    const { records } = this.store;
+    if (ref !== NO_REF) records.setUse(ref, this.#keyspace.usage.given(records.usageOf(ref), given));
+  }
+
+  /** Like `typeOf` and `deadlineOf`, it counts as nothing. */
   has(key: Key): boolean {
     return this.#find(key) !== NO_REF;
   }
@@ -89,7 +118,7 @@ export class Database {
 
   /** Valid until the key changes. */
   string(key: Key): Slice | undefined {
-    const ref = this.#find(key);
+    const ref = this.#use(key);
     if (ref === NO_REF) return undefined;
     const { store } = this;
     if (store.typeOf(ref) !== STRING) throw refusals.wrongType;
@@ -152,18 +181,55 @@ export class Database {
     return Math.min(deadline, parts.nextDeadline(this.#entryOf(store.records.keyOf(ref), store.typeOf(ref), ref)));
   }
 
-  /** Deletes what has expired of a record that is due. */
-  reclaimDue(ref: Ref): void {
+  /** Adds about `wanted` records that have a deadline, or as many as a short search finds. */
+  collectExpiring(cursor: Cursor, wanted: number, refs: Ref[]): Cursor {
+    const { records } = this.store;
+    const enough = refs.length + wanted;
+    const visit = (ref: Ref): number => {
+      if (records.deadlineOf(ref) !== NO_DEADLINE) refs.push(ref);
+      return this.dueAt(ref);
+    };
+    let next = cursor;
+    for (let spent = 0; spent < SEARCH_EFFORT && refs.length < enough; spent += SEARCH_STEP) {
+      next = records.sweep(next, Number.POSITIVE_INFINITY, SEARCH_STEP, visit);
+      if (next === 0) break;
+    }
+    return next;
+  }
+
+  /** Deletes what has expired of a record that is due. True if more of it could be deleted at once. */
+  reclaimDue(ref: Ref): boolean {
     const { store } = this;
+    const found = store.records.keyOf(ref);
+    if (store.isBeingSaved(found)) {
+      this.postpone(ref);
+      return false;
+    }
     if (this.#isExpired(ref)) {
-      this.#reclaim(store.records.keyOf(ref));
-      return;
+      this.#reclaim(found);
+      return false;
     }
     // A copy, since the record may move or go.
-    const key = this.keyOf(Slice.of(Buffer.from(bufferOf(store.records.nameOf(ref)))));
+    const key = this.keyOf(Slice.of(Buffer.from(bufferOf(found))));
     const entry = this.#entryOf(key, store.typeOf(ref), ref);
-    if (!store.isBeingSaved(key)) VALUE_TYPES[entry.type].parts?.reclaim(entry.prepare());
-    if (entry.exists) entry.noteDeadline(this.dueAt(store.records.find(key)));
+    VALUE_TYPES[entry.type].parts?.reclaim(entry.prepare());
+    if (!entry.exists) return false;
+    const dueAt = this.dueAt(store.records.find(key));
+    entry.noteDeadline(dueAt);
+    return dueAt < this.now;
+  }
+
+  /** Leaves a record that is due to the next sweep. */
+  postpone(ref: Ref): void {
+    const { records } = this.store;
+    const { slot, hash } = records.keyOf(ref);
+    records.tableOf(slot, hash).noteDeadline(hash, this.dueAt(ref));
+  }
+
+  /** The key must be in the store. */
+  evict(key: Key): void {
+    this.#keyspace.evictedCount++;
+    this.#discard(key, Notice.evicted, 'evicted');
   }
 
   /** Copies or moves a key, which must exist, onto a different one. */
@@ -209,6 +275,18 @@ export class Database {
     return NO_REF;
   }
 
+  #use(key: Key): Ref {
+    const ref = this.#find(key);
+    if (ref !== NO_REF) this.store.records.touch(key, ref);
+    return ref;
+  }
+
+  #lookUp(key: Key, isUse: boolean): Ref {
+    const ref = isUse ? this.#use(key) : this.#find(key);
+    this.#countLookup(key, ref !== NO_REF);
+    return ref;
+  }
+
   #entryOf(key: Key, type: number, ref: Ref): Entry {
     const { store } = this;
     if (ref !== NO_REF && store.typeOf(ref) !== type) throw refusals.wrongType;
@@ -231,8 +309,14 @@ export class Database {
 
   #reclaim(key: Key): void {
     this.#keyspace.expiredCount++;
-    this.notify(Notice.expired, 'expired', key);
+    this.#discard(key, Notice.expired, 'expired');
+  }
+
+  #discard(key: Key, noticeClass: number, event: string): void {
+    this.notify(noticeClass, event, key);
+    this.#keyspace.isReclaiming = true;
     this.#remove(key);
+    this.#keyspace.isReclaiming = false;
   }
 
   #isExpired(ref: Ref): boolean {

@@ -1,16 +1,26 @@
 // Reclaims expired keys that no command touches, in slices short enough that clients do not notice.
 import type { Ref } from './arena.ts';
+import type { Database } from './database.ts';
 import { DATABASE_COUNT, type Keyspace } from './keyspace.ts';
 
 const SLICE_MS = 1;
-const STEP_KEYS = 512;
-/** Below this share of expired keys, sweeping on would cost more than the memory that it frees is worth. */
+const STEP_EFFORT = 128;
+/** Above this share of expired keys among those looked at, a sweep goes on for as long as it takes. */
 const WORTHWHILE_SHARE = 0.1;
+/** Below it, this many slices follow each other, and then the sweep rests until it is next called. */
+const LEAN_SLICES = 10;
 
 export class ExpirySweep {
   readonly #keyspace: Keyspace;
   #database = 0;
   #cursor = 0;
+  /** The databases to finish before the sweep may rest. */
+  #unfinishedCount = 0;
+  #leanSliceCount = 0;
+  #examinedCount = 0;
+  #dueCount = 0;
+  /** Something that was due has been left for the next round. */
+  #isBehind = false;
 
   constructor(keyspace: Keyspace) {
     this.#keyspace = keyspace;
@@ -18,30 +28,46 @@ export class ExpirySweep {
 
   /** Returns true if another slice should follow at once. */
   runSlice(): boolean {
-    const keyspace = this.#keyspace;
     const endsAt = performance.now() + SLICE_MS;
-    let examinedCount = 0;
-    let expiredCount = 0;
-    keyspace.tick();
-    for (let finished = 0; finished < DATABASE_COUNT; ) {
-      const database = keyspace.databases[this.#database];
-      const { store } = database;
-      const { records } = store;
-      const refs: Ref[] = [];
-      const { next, examined } =
-        records.expiringCount === 0 && !store.hasPartDeadlines
-          ? { next: 0, examined: 0 }
-          : records.collectExpired(this.#cursor, keyspace.now, STEP_KEYS, refs, (ref) => database.dueAt(ref));
-      for (const ref of refs) database.reclaimDue(ref);
-      examinedCount += examined;
-      expiredCount += refs.length;
-      this.#cursor = next;
-      if (next === 0) {
-        this.#database = (this.#database + 1) % DATABASE_COUNT;
-        finished++;
-      }
-      if (performance.now() >= endsAt) return expiredCount > WORTHWHILE_SHARE * examinedCount;
-    }
+    this.#keyspace.tick();
+    this.#examinedCount = this.#dueCount = 0;
+    if (this.#unfinishedCount === 0) this.#startRound();
+    do this.#step(this.#keyspace.databases[this.#database], endsAt);
+    while (this.#unfinishedCount > 0 && performance.now() < endsAt);
+    const isWorthwhile = this.#dueCount > WORTHWHILE_SHARE * this.#examinedCount;
+    if (this.#isBehind || (this.#unfinishedCount > 0 && (isWorthwhile || ++this.#leanSliceCount < LEAN_SLICES)))
+      return true;
+    this.#leanSliceCount = 0;
     return false;
+  }
+
+  #startRound(): void {
+    this.#unfinishedCount = DATABASE_COUNT;
+    this.#isBehind = false;
+  }
+
+  #step(database: Database, endsAt: number): void {
+    const { records, hasPartDeadlines } = database.store;
+    const { now } = database;
+    const due: Ref[] = [];
+    const visit = (ref: Ref): number => {
+      const dueAt = database.dueAt(ref);
+      this.#examinedCount++;
+      if (dueAt >= now) return dueAt;
+      due.push(ref);
+      return Number.POSITIVE_INFINITY;
+    };
+    const hasDeadlines = records.expiringCount > 0 || hasPartDeadlines;
+    this.#cursor = hasDeadlines ? records.sweep(this.#cursor, now, STEP_EFFORT, visit) : 0;
+    this.#dueCount += due.length;
+    for (const [index, ref] of due.entries()) {
+      // The parts of one value can take much of a slice.
+      const isLate = hasPartDeadlines && index > 0 && performance.now() >= endsAt;
+      if (isLate) database.postpone(ref);
+      if (isLate || database.reclaimDue(ref)) this.#isBehind = true;
+    }
+    if (this.#cursor !== 0) return;
+    this.#database = (this.#database + 1) % DATABASE_COUNT;
+    this.#unfinishedCount--;
   }
 }

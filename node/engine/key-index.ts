@@ -2,13 +2,17 @@
 // and never needs twice the memory.
 import { invariant } from '../../runtime/invariant.ts';
 import { NO_REF } from './arena.ts';
-import { KeyTable, MAX_BITS, MIN_BITS } from './key-table.ts';
+import { type IndexSize, KeyTable, MAX_BITS, MIN_BITS } from './key-table.ts';
 
 const splitting = new Int32Array(2 << MAX_BITS);
 
 export class KeyIndex {
-  #directory = [new KeyTable(0, MIN_BITS)];
+  #directory: KeyTable[];
   #depth = 0;
+
+  constructor(size: IndexSize) {
+    this.#directory = [new KeyTable(0, MIN_BITS, size)];
+  }
 
   tableOf(hash: number): KeyTable {
     return this.#directory[this.#placeOf(hash)];
@@ -36,8 +40,9 @@ export class KeyIndex {
       this.#directory = this.#directory.flatMap((table) => [table, table]);
       this.#depth++;
     }
-    const upper = new KeyTable(++lower.depth, MAX_BITS);
-    upper.earliestDeadline = lower.earliestDeadline;
+    const upper = new KeyTable(++lower.depth, MAX_BITS, lower.size);
+    upper.assumeDeadline(lower.earliestDeadline);
+    lower.assumeDeadline(lower.earliestDeadline);
     const half = 1 << (this.#depth - lower.depth);
     const first = this.#placeOf(anyHash) & -(2 * half);
     this.#directory.fill(upper, first + half, first + 2 * half);

@@ -10,6 +10,17 @@ export const MIN_BITS = 3;
 /** Beyond 2^13 cells a table splits, so growth never moves more than a few thousand entries at once. */
 export const MAX_BITS = 13;
 
+/** Deadlines are summed up for each run of 2^6 homes, so finding a due key means looking at a few dozen. */
+const RUN_BITS = 6;
+const NEVER = Number.POSITIVE_INFINITY;
+
+/** What all the tables of a database take, beyond their least size. */
+export interface IndexSize {
+  bytes: number;
+}
+
+const extraBytesOf = (bits: number): number => (8 << bits) - (8 << MIN_BITS);
+
 export class KeyTable {
   /** A hash and a reference for each cell. A cell is named by the index of its hash. */
   cells: Int32Array;
@@ -17,12 +28,17 @@ export class KeyTable {
   depth: number;
   bits: number;
   /** No key here expires before this. */
-  earliestDeadline = Number.POSITIVE_INFINITY;
+  earliestDeadline = NEVER;
+  readonly size: IndexSize;
+  /** The same for each run, once there has been a deadline. */
+  #runDeadlines: number[] | undefined = undefined;
 
-  constructor(depth: number, bits: number) {
+  constructor(depth: number, bits: number, size: IndexSize) {
     this.depth = depth;
     this.bits = bits;
     this.cells = new Int32Array(2 << bits);
+    this.size = size;
+    size.bytes += extraBytesOf(bits);
   }
 
   get isFull(): boolean {
@@ -64,6 +80,13 @@ export class KeyTable {
     }
   }
 
+  /** The cell that holds this very entry, or else an empty one. It reads no record, so the reference may be stale. */
+  locateRef(hash: number, ref: Ref): number {
+    let cell = this.probe(hash, this.homeOf(hash));
+    while (this.refAt(cell) !== ref && this.refAt(cell) !== NO_REF) cell = this.probe(hash, cell + 2);
+    return cell;
+  }
+
   refAt(cell: number): Ref {
     return this.cells[cell + 1];
   }
@@ -100,10 +123,48 @@ export class KeyTable {
   resize(bits: number): void {
     const old = this.cells;
     this.cells = new Int32Array(2 << bits);
+    this.size.bytes += extraBytesOf(bits) - extraBytesOf(this.bits);
     this.bits = bits;
     this.count = 0;
+    this.assumeDeadline(this.earliestDeadline);
     for (let cell = 0; cell < old.length; cell += 2)
       if (old[cell + 1] !== NO_REF) this.insert(old[cell], old[cell + 1]);
+  }
+
+  noteDeadline(hash: number, deadline: number): void {
+    this.#runDeadlines ??= this.#runsOf(NEVER);
+    const run = this.#runOf(hash);
+    if (deadline >= this.#runDeadlines[run]) return;
+    this.#runDeadlines[run] = deadline;
+    this.earliestDeadline = Math.min(this.earliestDeadline, deadline);
+  }
+
+  /** For when entries have changed runs: any run may hold this deadline, until a sweep has looked. */
+  assumeDeadline(deadline: number): void {
+    this.earliestDeadline = deadline;
+    this.#runDeadlines = deadline === NEVER ? undefined : this.#runsOf(deadline);
+  }
+
+  /**
+   * Visits the next run, from that of the unsigned hash `from`, that may have a deadline before `before`, and returns
+   * the hash after it. `visit` changes nothing, and gives the deadline to remember for the entry.
+   */
+  sweep(from: number, before: number, visit: (ref: Ref) => number): number {
+    const deadlines = this.#runDeadlines;
+    const end = this.endAfter(from);
+    if (deadlines === undefined || this.earliestDeadline >= before) return end;
+    const runHashes = 2 ** (32 - this.depth) / deadlines.length;
+    let run = this.#runOf(from);
+    while (run < deadlines.length && deadlines[run] >= before) run++;
+    if (run < deadlines.length) {
+      const refs: Ref[] = [];
+      this.collect(end - (deadlines.length - run) * runHashes, 1 << RUN_BITS, refs);
+      let earliest = NEVER;
+      for (const ref of refs) earliest = Math.min(earliest, visit(ref));
+      deadlines[run++] = earliest;
+    }
+    if (run === deadlines.length) this.earliestDeadline = deadlines.reduce((one, other) => Math.min(one, other));
+    return end - (deadlines.length - run) * runHashes;
   }
 
   /** The unsigned hash after the last one that this table covers, given any that it does. */
@@ -128,5 +189,13 @@ export class KeyTable {
     }
     const hashesPerCell = 2 ** (32 - this.depth - this.bits);
     return this.endAfter(from) - ((cells.length - endHome) / 2) * hashesPerCell;
+  }
+
+  #runOf(hash: number): number {
+    return this.homeOf(hash) >>> (RUN_BITS + 1);
+  }
+
+  #runsOf(deadline: number): number[] {
+    return new Array(1 << Math.max(0, this.bits - RUN_BITS)).fill(deadline);
   }
 }

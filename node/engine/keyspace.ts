@@ -7,14 +7,18 @@ import { Libraries } from './libraries.ts';
 import type { KeyObserver, NoticeListener } from './notices.ts';
 import { SNAPSHOT_MARKS } from './record.ts';
 import { Store } from './store.ts';
+import { Usage } from './usage.ts';
 
 export const DATABASE_COUNT = 16;
+/** About what the journal's stamps and the empty databases take. */
+export const EMPTY_KEYSPACE_BYTES = 48 * 1024;
 
 export class Keyspace {
   /** CONFIG SET changes these in place. */
   readonly settings: Settings<'node'>;
   readonly journal = new Journal();
   readonly libraries = new Libraries();
+  readonly usage: Usage;
   /** Flushing and swapping replace entries here, so a snapshot that holds the old stores is not disturbed. */
   readonly stores: Store[] = [];
   readonly databases: readonly Database[];
@@ -22,8 +26,8 @@ export class Keyspace {
   slotted = false;
   /** Only a master deletes expired keys. Other nodes hide them, and wait for its log. */
   deletesExpired = false;
-  /** Whether looking a key up counts as a use of it. */
-  isTouching = true;
+  /** The change that observers are hearing of is an expiry or an eviction, and no client's doing. */
+  isReclaiming = false;
   readonly freeMarks = [...SNAPSHOT_MARKS];
   noticeListener: NoticeListener = { wantedClasses: 0, notice: () => {} };
   /** A snapshot is done with a big collection, so writes to it need wait no longer. */
@@ -31,19 +35,47 @@ export class Keyspace {
   hitCount = 0;
   missCount = 0;
   expiredCount = 0;
+  evictedCount = 0;
+  #peakBytes = 0;
   #now = 0;
   #observers: readonly KeyObserver[] = [];
 
   constructor(slotted: boolean, settings = defaultsOf('node')) {
     this.settings = settings;
+    this.usage = new Usage(settings);
     this.databases = Array.from({ length: DATABASE_COUNT }, (_, index) => new Database(this, index));
     this.clear(slotted);
   }
 
   /** Unix milliseconds. It stands still until `tick`, so a key cannot expire halfway through a command. */
   get now(): number {
-    if (this.#now === 0) this.#now = Date.now();
+    if (this.#now === 0) this.#readClock();
     return this.#now;
+  }
+
+  /** Whether looking a key up counts as a use of it. */
+  get isTouching(): boolean {
+    return this.usage.isTouching;
+  }
+
+  set isTouching(isTouching: boolean) {
+    this.usage.isTouching = isTouching;
+  }
+
+  /** What `maxmemory` limits: keys, values and their index. */
+  get usedBytes(): number {
+    const { stores } = this;
+    let bytes = EMPTY_KEYSPACE_BYTES + (this.usage.ghosts?.usedBytes ?? 0);
+    for (let index = 0; index < DATABASE_COUNT; index++) {
+      const { records } = stores[index];
+      if (records.count > 0) bytes += stores[index].usedBytes + records.indexSize.bytes;
+    }
+    return bytes;
+  }
+
+  /** Freed cells and pages that are still held. */
+  get spareBytes(): number {
+    return this.stores.reduce((sum, store) => sum + store.records.arena.spareBytes, 0);
   }
 
   get keyCount(): number {
@@ -65,6 +97,12 @@ export class Keyspace {
     for (let index = 0; index < observers.length; index++) observers[index].changed(database, key);
   }
 
+  /** Returns the most that has been in use at any call. */
+  notePeak(): number {
+    this.#peakBytes = Math.max(this.#peakBytes, this.usedBytes);
+    return this.#peakBytes;
+  }
+
   tick(): void {
     this.#now = 0;
   }
@@ -77,13 +115,18 @@ export class Keyspace {
   }
 
   emptyStore(index: number): void {
-    this.#replaceStore(index, new Store(this.slotted));
+    this.#replaceStore(index, new Store(this.slotted, this.usage));
   }
 
   swapStores(one: number, other: number): void {
     const [first, second] = [this.stores[one], this.stores[other]];
     this.#replaceStore(one, second);
     this.#replaceStore(other, first);
+  }
+
+  #readClock(): void {
+    this.#now = Date.now();
+    this.usage.advance(this.#now);
   }
 
   #replaceStore(index: number, store: Store): void {

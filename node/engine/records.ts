@@ -4,24 +4,28 @@ import { SLOT_COUNT } from '../../protocol/slot.ts';
 import { Arena, NO_REF, offsetOf, type Ref, sizeClassOf } from './arena.ts';
 import { Key } from './key.ts';
 import { KeyIndex } from './key-index.ts';
-import { HASH_SPACE, KeyTable, MIN_BITS } from './key-table.ts';
+import { HASH_SPACE, type IndexSize, KeyTable, MIN_BITS } from './key-table.ts';
 import * as record from './record.ts';
+import type { Usage, Use } from './usage.ts';
 
 /** A point in the order that walks follow: by slot, then by unsigned hash. A walk starts and ends at 0. */
 export type Cursor = number;
 
-const NO_TABLE = new KeyTable(0, MIN_BITS);
+const NO_TABLE = new KeyTable(0, MIN_BITS, { bytes: 0 });
 /** Shared until a first key comes, since most databases never get one. */
 const NO_SLOTS: (KeyIndex | undefined)[] = new Array(SLOT_COUNT).fill(undefined);
 
 export class Records {
   readonly slotted: boolean;
   readonly arena = new Arena();
+  readonly indexSize: IndexSize = { bytes: 0 };
   count = 0;
   expiringCount = 0;
+  readonly #usage: Usage;
   #indexes: (KeyIndex | undefined)[];
 
-  constructor(slotted: boolean) {
+  constructor(slotted: boolean, usage: Usage) {
+    this.#usage = usage;
     this.slotted = slotted;
     this.#indexes = slotted ? NO_SLOTS : NO_SLOTS.slice(0, 1);
   }
@@ -35,6 +39,12 @@ export class Records {
   find(key: Key): Ref {
     const table = this.tableOf(key.slot, key.hash);
     return table.refAt(table.locate(key, this.arena));
+  }
+
+  /** Whether a record that was found earlier is still there. */
+  holds({ slot, hash }: Key, ref: Ref): boolean {
+    const table = this.tableOf(slot, hash);
+    return table.refAt(table.locateRef(hash, ref)) === ref;
   }
 
   viewOf(ref: Ref): DataView {
@@ -62,6 +72,20 @@ export class Records {
     return record.deadlineOf(this.viewOf(ref), offsetOf(ref));
   }
 
+  usageOf(ref: Ref): Use {
+    return record.usageOf(this.viewOf(ref), offsetOf(ref));
+  }
+
+  setUse(ref: Ref, use: Use): void {
+    record.setUse(this.viewOf(ref), offsetOf(ref), use);
+  }
+
+  touch(key: Key, ref: Ref): void {
+    const view = this.viewOf(ref);
+    const at = offsetOf(ref);
+    record.setUse(view, at, this.#usage.next(record.usageOf(view, at), key));
+  }
+
   /**
    * Gives the key a record of this shape, in place if its cell has the right size. The first `keptLength` bytes of the
    * old value stay, and the caller writes the rest.
@@ -75,13 +99,16 @@ export class Records {
     const expires = deadline !== record.NO_DEADLINE;
     const size = record.recordBytes(keyLength, valueLength, expires);
     let ref = old;
+    let use: Use;
     if (old === NO_REF) {
+      use = this.#usage.first(key);
       ref = arena.allocate(size);
       copyBytes(key.block, key.start, key.end, arena.blockOf(ref), offsetOf(ref) + record.HEADER_BYTES);
       this.count++;
     } else {
       const block = arena.blockOf(old);
       const at = offsetOf(old);
+      use = this.#usage.next(record.usageOf(block.view, at), key);
       if (sizeClassOf(size) !== sizeClassOf(record.sizeOf(block.view, at))) ref = arena.allocate(size);
       if (record.hasDeadline(block.view, at)) this.expiringCount--;
       if (ref !== old) {
@@ -90,10 +117,10 @@ export class Records {
       }
     }
     if (ref !== old) table.fill(cell, key.hash, ref);
-    record.writeShape(this.viewOf(ref), offsetOf(ref), type, flags, keyLength, valueLength, deadline);
+    record.writeShape(this.viewOf(ref), offsetOf(ref), type, use, flags, keyLength, valueLength, deadline);
     if (expires) {
       this.expiringCount++;
-      table.earliestDeadline = Math.min(table.earliestDeadline, deadline);
+      table.noteDeadline(key.hash, deadline);
     }
     return ref;
   }
@@ -123,6 +150,19 @@ export class Records {
     return ref;
   }
 
+  /** Moves a record to another cell. No snapshot may be walking the arena, and no command running. */
+  relocate(old: Ref): void {
+    const { arena } = this;
+    const { block, slot, hash } = this.keyOf(old);
+    const at = offsetOf(old);
+    const size = record.sizeOf(block.view, at);
+    const ref = arena.allocate(size);
+    copyBytes(block, at, at + size, arena.blockOf(ref), offsetOf(ref));
+    const table = this.tableOf(slot, hash);
+    table.fill(table.locateRef(hash, old), hash, ref);
+    arena.free(old);
+  }
+
   remove(key: Key): void {
     const table = this.tableOf(key.slot, key.hash);
     const cell = table.locate(key, this.arena);
@@ -145,38 +185,16 @@ export class Records {
   }
 
   /**
-   * Adds the expired records of the next tables that may have some, until about `wanted` records have been looked at.
-   * The caller must remove every one of them, or note its next deadline. `dueAt` is infinite for no deadline.
+   * Visits the records that may have a deadline before `before`, and their neighbours, until about `effort` records and
+   * tables have been looked at. `visit` changes nothing, and gives the deadline to remember: infinite for none.
    */
-  collectExpired(
-    cursor: Cursor,
-    now: number,
-    wanted: number,
-    refs: Ref[],
-    dueAt: (ref: Ref) => number,
-  ): { next: Cursor; examined: number } {
-    let examined = 0;
-    const next = this.#walk(cursor, (table, from) => {
-      if (examined >= wanted) return undefined;
-      if (table.earliestDeadline < now) {
-        examined += table.count;
-        this.#sweep(table, now, refs, dueAt);
-      }
-      return table.endAfter(from);
-    });
-    return { next, examined };
-  }
-
-  #sweep(table: KeyTable, now: number, expired: Ref[], dueAt: (ref: Ref) => number): void {
-    let earliest = Number.POSITIVE_INFINITY;
-    for (let cell = 0; cell < table.cells.length; cell += 2) {
-      const ref = table.refAt(cell);
-      if (ref === NO_REF) continue;
-      const deadline = dueAt(ref);
-      if (deadline < now) expired.push(ref);
-      else earliest = Math.min(earliest, deadline);
-    }
-    table.earliestDeadline = earliest;
+  sweep(cursor: Cursor, before: number, effort: number, visit: (ref: Ref) => number): Cursor {
+    let spent = 0;
+    const counting = (ref: Ref): number => {
+      spent++;
+      return visit(ref);
+    };
+    return this.#walk(cursor, (table, from) => (spent++ < effort ? table.sweep(from, before, counting) : undefined));
   }
 
   /** `visit` returns the hash it got to, or undefined to stop there. */
@@ -195,7 +213,7 @@ export class Records {
 
   #indexOf(slot: number): KeyIndex {
     if (this.#indexes === NO_SLOTS) this.#indexes = NO_SLOTS.slice();
-    this.#indexes[slot] ??= new KeyIndex();
+    this.#indexes[slot] ??= new KeyIndex(this.indexSize);
     return this.#indexes[slot];
   }
 }

@@ -1,12 +1,14 @@
 // The values of one database, and every way to change them. Commands and replay both come through here, so this is
 // where a snapshot in progress gets to save a key before it changes.
 import { copyBytes, NO_BYTES, type Slice, type Span } from '../../protocol/bytes.ts';
+import { defaultsOf } from '../../protocol/options.ts';
 import { addressOf, NO_REF, offsetOf, type Ref } from './arena.ts';
 import { BigString } from './big-string.ts';
 import type { Key } from './key.ts';
 import { NO_OBJECT, Objects } from './objects.ts';
 import * as record from './record.ts';
 import { Records } from './records.ts';
+import { Usage } from './usage.ts';
 import type { ValueObject } from './value-type.ts';
 
 const OBJECT_NUMBER_BYTES = 4;
@@ -36,12 +38,17 @@ export class Store {
   hasPartDeadlines = false;
   readonly #objects = new Objects();
 
-  constructor(slotted: boolean) {
-    this.records = new Records(slotted);
+  constructor(slotted: boolean, usage = new Usage(defaultsOf('node'))) {
+    this.records = new Records(slotted, usage);
   }
 
+  /** Without the index. */
   get usedBytes(): number {
     return this.records.arena.usedBytes + this.#objects.usedBytes;
+  }
+
+  bytesOf(ref: Ref): number {
+    return this.records.arena.cellBytesAt(ref) + (this.objectOf(ref)?.usedBytes ?? 0);
   }
 
   typeOf(ref: Ref): number {
@@ -67,6 +74,13 @@ export class Store {
     return this.walks.filter((walk) => walk.hurry(object)).length > 0;
   }
 
+  /** Whether some snapshot has yet to begin saving the record. */
+  awaitsSaving(ref: Ref): boolean {
+    if (this.walks.length === 0) return false;
+    const flags = record.flagsOf(this.records.viewOf(ref), offsetOf(ref));
+    return this.walks.some((walk) => isAhead(ref, walk) && !(flags & walk.mark));
+  }
+
   /** Must precede `splice`, `hold` and any change to the record's object. */
   willChange(ref: Ref): void {
     if (this.walks.length > 0) this.#saveAhead(ref);
@@ -88,8 +102,7 @@ export class Store {
 
   notePartDeadline(key: Key, deadline: number): void {
     if (deadline === Number.POSITIVE_INFINITY) return;
-    const table = this.records.tableOf(key.slot, key.hash);
-    table.earliestDeadline = Math.min(table.earliestDeadline, deadline);
+    this.records.tableOf(key.slot, key.hash).noteDeadline(key.hash, deadline);
     this.hasPartDeadlines = true;
   }
 
@@ -148,7 +161,9 @@ export class Store {
     else target.#putPacked(targetKey, type, this.records.packedValueOf(ref), deadline);
     // The next sweep finds out whether this value has any.
     if (this.hasPartDeadlines && type !== record.STRING) target.notePartDeadline(targetKey, 0);
-    if (!keepSource) this.remove(key);
+    if (keepSource) return;
+    target.records.setUse(target.records.find(targetKey), this.records.usageOf(ref));
+    this.remove(key);
   }
 
   #putPacked(key: Key, type: number, value: Span, deadline: number): void {

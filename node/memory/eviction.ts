@@ -19,5 +19,7 @@ export class Eviction {
     return undefined;
   }
 
-  settingsChanged(): void {}
+  settingsChanged(): void {
+    this.frontend.keyspace.usage.settingsChanged();
+  }
 }
