@@ -1,5 +1,120 @@
-// HyperLogLog.
+// The HyperLogLog commands. A HyperLogLog is a string, and only the bytes that change are logged.
+import { Block, Slice } from '../../protocol/bytes.ts';
 import type { HYPERLOGLOG_COMMANDS } from '../../protocol/commands/table.ts';
-import type { NodeHandlers } from './call.ts';
+import type { Database } from '../engine/database.ts';
+import type { Key } from '../engine/key.ts';
+import { Notice } from '../engine/notices.ts';
+import { Draft } from '../types/hyperloglog/draft.ts';
+import { estimate, observationOf } from '../types/hyperloglog/estimate.ts';
+import {
+  COUNT_AT,
+  checked,
+  denseOffsetOf,
+  densePairWith,
+  denseRegister,
+  isDense,
+  mergeInto,
+  REGISTER_COUNT,
+  STALE,
+  STALE_AT,
+} from '../types/hyperloglog/registers.ts';
+import type { NodeCall, NodeHandlers } from './call.ts';
 
-export const hyperloglogHandlers: NodeHandlers<typeof HYPERLOGLOG_COMMANDS> = {};
+const draft = new Draft();
+const union = new Uint8Array(REGISTER_COUNT);
+const patch = Block.allocate(8);
+
+const sketchOf = (value: Slice | undefined): Slice | undefined => value && checked(value);
+const isStale = ({ block, start }: Slice): boolean => (block.bytes[start + STALE_AT] & STALE) !== 0;
+
+function storeDraft(db: Database, key: Key): void {
+  draft.block.bytes[STALE_AT] |= STALE;
+  db.updateString(key, draft);
+}
+
+/** A write within a string leaves it where it is, so `sketch` stays good. */
+function addToDense({ args, db }: NodeCall, key: Key, sketch: Slice): boolean {
+  let hasChanged = false;
+  for (let at = 2; at < args.count; at++) {
+    const observation = observationOf(args.bytes(at));
+    const [index, value] = [observation % REGISTER_COUNT, (observation / REGISTER_COUNT) | 0];
+    if (denseRegister(sketch, index) >= value) continue;
+    patch.view.setUint16(0, densePairWith(sketch, index, value), true);
+    db.writeRange(key, denseOffsetOf(index), new Slice(patch, 0, 2));
+    hasChanged = true;
+  }
+  if (hasChanged && !isStale(sketch)) {
+    patch.bytes[0] = sketch.block.bytes[sketch.start + STALE_AT] | STALE;
+    db.writeRange(key, STALE_AT, new Slice(patch, 0, 1));
+  }
+  return hasChanged;
+}
+
+function addToSparse({ args, db, node }: NodeCall, key: Key, sketch: Slice | undefined): boolean {
+  let hasChanged = sketch === undefined;
+  draft.load(sketch);
+  for (let at = 2; at < args.count; at++) {
+    const observation = observationOf(args.bytes(at));
+    const [index, value] = [observation % REGISTER_COUNT, (observation / REGISTER_COUNT) | 0];
+    if (draft.raise(index, value, node.settings.hllSparseMaxBytes)) hasChanged = true;
+  }
+  if (hasChanged) storeDraft(db, key);
+  return hasChanged;
+}
+
+/** Fills `union` from all the command's keys, and returns whether any is dense. */
+function unite({ args, db }: NodeCall): boolean {
+  let hasDense = false;
+  union.fill(0);
+  for (let at = 1; at < args.count; at++) {
+    const sketch = sketchOf(db.readString(args.key(at)));
+    if (sketch === undefined) continue;
+    hasDense ||= isDense(sketch);
+    mergeInto(union, sketch);
+  }
+  return hasDense;
+}
+
+export const hyperloglogHandlers: NodeHandlers<typeof HYPERLOGLOG_COMMANDS> = {
+  pfadd(call) {
+    const key = call.args.key(1);
+    const sketch = sketchOf(call.db.string(key));
+    const hasChanged = sketch && isDense(sketch) ? addToDense(call, key, sketch) : addToSparse(call, key, sketch);
+    if (hasChanged) call.db.notify(Notice.string, 'pfadd', key);
+    call.reply.flag(hasChanged);
+  },
+
+  pfcount(call) {
+    const { args, db, reply, node } = call;
+    if (args.count > 2) {
+      unite(call);
+      reply.integer(estimate(union));
+      return;
+    }
+    const sketch = sketchOf(db.readString(args.key(1)));
+    if (sketch === undefined || !isStale(sketch)) {
+      reply.integer(sketch ? sketch.block.view.getBigInt64(sketch.start + COUNT_AT, true) : 0);
+      return;
+    }
+    mergeInto(union.fill(0), sketch);
+    const count = estimate(union);
+    reply.integer(count);
+    // Caching the count is a write, which only a master that is free to make its own may do.
+    if (!node.keyspace.deletesExpired) return;
+    patch.view.setBigInt64(0, BigInt(count), true);
+    db.writeRange(args.key(1), COUNT_AT, new Slice(patch, 0, 8));
+  },
+
+  pfmerge(call) {
+    const { args, db, reply, node } = call;
+    const key = args.key(1);
+    const hasDense = unite(call);
+    draft.load(db.string(key));
+    if (hasDense) draft.makeDense();
+    for (let index = 0; index < REGISTER_COUNT; index++)
+      if (union[index] > 0) draft.raise(index, union[index], node.settings.hllSparseMaxBytes);
+    storeDraft(db, key);
+    db.notify(Notice.string, 'pfadd', key);
+    reply.ok();
+  },
+};

@@ -1,3 +1,8 @@
-// HyperLogLog.
+// The commands that estimate how many different elements there have been.
+import { ALL_KEYS, GROW, GROW_FAST, ONE_KEY, row } from '../signature.ts';
 
-export const HYPERLOGLOG_COMMANDS = {};
+export const HYPERLOGLOG_COMMANDS = {
+  pfadd: row(-2, GROW_FAST, 'key [element ...]', 'Notes elements.', ONE_KEY),
+  pfcount: row(-2, ['readonly', 'may_replicate'], 'key [key ...]', 'Estimates the size of the union.', ALL_KEYS),
+  pfmerge: row(-2, GROW, 'destination [source ...]', 'Adds other HyperLogLogs to one.', ALL_KEYS),
+};
