@@ -30,6 +30,7 @@ export class Node implements NodeFacts {
   readonly frontend: Frontend;
   readonly supervision: Supervision | undefined;
   readonly logger: Logger;
+  handsOver = true;
   readonly #identity: Identity;
   readonly #expiry: ExpirySweep;
   readonly #waitAlarm = new Alarm(() => this.#refresh());
@@ -109,7 +110,7 @@ export class Node implements NodeFacts {
   }
 
   async stop(server: Server): Promise<void> {
-    await this.supervision?.handOver();
+    if (this.handsOver) await this.supervision?.handOver();
     this.#stopping = true;
     server.close();
     this.#flush();
@@ -180,7 +181,9 @@ export class Node implements NodeFacts {
   }
 
   #sweep(): void {
+    const startedAt = performance.now();
     this.#sweeping = this.keyspace.deletesExpired && this.#expiry.runSlice();
+    this.frontend.meter.latency.note('expire-cycle', performance.now() - startedAt);
     if (this.log.endOffset > this.log.sealedOffset) this.frontend.logGrew();
     if (this.#sweeping) setImmediate(() => this.#sweep());
   }

@@ -20,12 +20,14 @@ function commandSection(title: string, family: CommandFamily): string {
 }
 
 function optionSection(subcommand: Subcommand): string {
-  const rows = optionsOf(subcommand).map(({ name, placeholder, defaults, summary }) => [
+  const rows = optionsOf(subcommand).map(({ name, placeholder, defaults, summary, isLive }) => [
     `\`--${name} ${placeholder}\``,
     defaults[subcommand] ? `\`${defaults[subcommand]}\`` : '',
     summary,
+    ...(subcommand === 'node' ? [isLive ? 'yes' : ''] : []),
   ]);
-  return `## picket ${subcommand}\n\n${table(['option', 'default', 'meaning'], rows)}`;
+  const titles = ['option', 'default', 'meaning', ...(subcommand === 'node' ? ['`CONFIG SET`'] : [])];
+  return `## picket ${subcommand}\n\n${table(titles, rows)}`;
 }
 
 const page = (...parts: string[]): string => `${[NOTICE, ...parts].join('\n\n')}\n`;

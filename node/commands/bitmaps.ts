@@ -91,7 +91,6 @@ function bitfield(call: NodeCall, mayWrite: boolean): void {
     value = db.string(key) as Slice;
   };
   const grows = length > value.length;
-  if (grows) write(length, NO_BYTES);
   let hasChanged = false;
   reply.array(steps.length);
   for (const step of steps) {
@@ -108,6 +107,7 @@ function bitfield(call: NodeCall, mayWrite: boolean): void {
     if (next !== old) write(byteOf(step.position), patchFor(value, step, next));
     hasChanged ||= next !== old || (grows && step.action !== 'get');
   }
+  if (length > value.length) write(length, NO_BYTES);
   if (hasChanged) db.notify(Notice.string, 'setbit', key);
 }
 

@@ -25,6 +25,8 @@ export interface NodeFacts {
   /** Absent on a standalone node. */
   readonly supervision: Supervision | undefined;
   readonly isMaster: boolean;
+  /** Whether a master passes its role on before it stops. */
+  handsOver: boolean;
   /** Call after changing `settings`, or anything else that decides whether keys may expire. */
   settingsChanged(): void;
 }

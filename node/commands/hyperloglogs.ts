@@ -1,14 +1,16 @@
 // The HyperLogLog commands. A HyperLogLog is a string, and only the bytes that change are logged.
-import { Block, Slice } from '../../protocol/bytes.ts';
+import { Block, Slice, type Span } from '../../protocol/bytes.ts';
 import type { HYPERLOGLOG_COMMANDS } from '../../protocol/commands/table.ts';
+import { Refusal, refusals } from '../../protocol/resp/errors.ts';
 import type { Database } from '../engine/database.ts';
 import type { Key } from '../engine/key.ts';
 import { Notice } from '../engine/notices.ts';
 import { Draft } from '../types/hyperloglog/draft.ts';
-import { estimate, observationOf } from '../types/hyperloglog/estimate.ts';
+import { estimate, indexOf, observationOf, rankOf } from '../types/hyperloglog/estimate.ts';
 import {
   COUNT_AT,
   checked,
+  DENSE_BYTES,
   denseOffsetOf,
   densePairWith,
   denseRegister,
@@ -20,12 +22,21 @@ import {
 } from '../types/hyperloglog/registers.ts';
 import type { NodeCall, NodeHandlers } from './call.ts';
 
+const SELF_TEST_ELEMENTS = 10_000;
+/** Six standard errors. */
+const SELF_TEST_ERROR = 0.05;
+
 const draft = new Draft();
 const union = new Uint8Array(REGISTER_COUNT);
 const patch = Block.allocate(8);
 
 const sketchOf = (value: Slice | undefined): Slice | undefined => value && checked(value);
 const isStale = ({ block, start }: Slice): boolean => (block.bytes[start + STALE_AT] & STALE) !== 0;
+
+function estimateOf(sketch: Span): number {
+  mergeInto(union.fill(0), sketch);
+  return estimate(union);
+}
 
 function storeDraft(db: Database, key: Key): void {
   draft.block.bytes[STALE_AT] |= STALE;
@@ -37,7 +48,7 @@ function addToDense({ args, db }: NodeCall, key: Key, sketch: Slice): boolean {
   let hasChanged = false;
   for (let at = 2; at < args.count; at++) {
     const observation = observationOf(args.bytes(at));
-    const [index, value] = [observation % REGISTER_COUNT, (observation / REGISTER_COUNT) | 0];
+    const [index, value] = [indexOf(observation), rankOf(observation)];
     if (denseRegister(sketch, index) >= value) continue;
     patch.view.setUint16(0, densePairWith(sketch, index, value), true);
     db.writeRange(key, denseOffsetOf(index), new Slice(patch, 0, 2));
@@ -55,8 +66,7 @@ function addToSparse({ args, db, node }: NodeCall, key: Key, sketch: Slice | und
   draft.load(sketch);
   for (let at = 2; at < args.count; at++) {
     const observation = observationOf(args.bytes(at));
-    const [index, value] = [observation % REGISTER_COUNT, (observation / REGISTER_COUNT) | 0];
-    if (draft.raise(index, value, node.settings.hllSparseMaxBytes)) hasChanged = true;
+    if (draft.raise(indexOf(observation), rankOf(observation), node.settings.hllSparseMaxBytes)) hasChanged = true;
   }
   if (hasChanged) storeDraft(db, key);
   return hasChanged;
@@ -75,7 +85,42 @@ function unite({ args, db }: NodeCall): boolean {
   return hasDense;
 }
 
+function inspect({ args, db, reply }: NodeCall): void {
+  const sketch = sketchOf(db.string(args.key(2)));
+  if (sketch === undefined) throw refusals.because('The specified key does not exist');
+  if (args.is(1, 'encoding')) {
+    reply.status(isDense(sketch) ? 'dense' : 'sparse');
+  } else if (args.is(1, 'getreg')) {
+    mergeInto(union.fill(0), sketch);
+    reply.value(Array.from(union));
+  } else if (args.is(1, 'todense')) {
+    draft.load(sketch).makeDense();
+    reply.flag(!isDense(sketch));
+    if (!isDense(sketch)) db.updateString(args.key(2), draft);
+  } else {
+    throw refusals.about(args.text(1), (word) => `Unknown PFDEBUG subcommand '${word}'`);
+  }
+}
+
+function selfTest({ reply }: NodeCall): void {
+  const [sparse, dense] = [draft.load(undefined), new Draft().load(undefined)];
+  dense.makeDense();
+  for (let count = 1; count <= SELF_TEST_ELEMENTS; count++) {
+    patch.view.setFloat64(0, count);
+    const observation = observationOf(new Slice(patch, 0, 8));
+    for (const each of [sparse, dense]) each.raise(indexOf(observation), rankOf(observation), DENSE_BYTES);
+    if (!Number.isInteger(Math.log10(count))) continue;
+    const [one, other] = [estimateOf(sparse), estimateOf(dense)];
+    if (one !== other || Math.abs(one - count) > SELF_TEST_ERROR * count)
+      throw new Refusal(`TESTFAILED ${count} elements were estimated as ${one} and ${other}`);
+  }
+  reply.ok();
+}
+
 export const hyperloglogHandlers: NodeHandlers<typeof HYPERLOGLOG_COMMANDS> = {
+  pfdebug: inspect,
+  pfselftest: selfTest,
+
   pfadd(call) {
     const key = call.args.key(1);
     const sketch = sketchOf(call.db.string(key));
@@ -96,8 +141,7 @@ export const hyperloglogHandlers: NodeHandlers<typeof HYPERLOGLOG_COMMANDS> = {
       reply.integer(sketch ? sketch.block.view.getBigInt64(sketch.start + COUNT_AT, true) : 0);
       return;
     }
-    mergeInto(union.fill(0), sketch);
-    const count = estimate(union);
+    const count = estimateOf(sketch);
     reply.integer(count);
     // Caching the count is a write, which only a master that is free to make its own may do.
     if (!node.keyspace.deletesExpired) return;

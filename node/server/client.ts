@@ -41,6 +41,8 @@ export class Client extends Session implements Holder {
   isTracking = false;
   /** Its commands do not count as uses of their keys. */
   isUntouching = false;
+  /** It has sent CLIENT NO-EVICT ON. */
+  isUnevictable = false;
   /** How many of its next commands go unanswered; infinite after CLIENT REPLY OFF. */
   mutedCount = 0;
   lastCommand: CommandFacts | undefined;
@@ -115,6 +117,7 @@ export class Client extends Session implements Holder {
     this.db = this.#frontend.keyspace.databases[0];
     this.readsReplica = false;
     this.isUntouching = false;
+    this.isUnevictable = false;
     this.mutedCount = 0;
     this.transaction = undefined;
     this.#frontend.forget(this);
@@ -250,12 +253,12 @@ export class Client extends Session implements Holder {
     const command = plan.commands[index];
     if (this.#expectsMaster) this.#checkExpectation(command);
     if (this.mustYield || this.#blocker !== undefined) return false;
-    if (this.#pushes.length > 0) this.#deliverPushes();
     const verdict = frontend.rules.judge(this, index);
     if (verdict === WAIT) {
       frontend.waiting.add(this);
       return false;
     }
+    if (this.#pushes.length > 0) this.#deliverPushes();
     const replyStart = call.reply.output.end;
     this.lastCommand = command;
     if (verdict !== undefined) {
@@ -299,6 +302,7 @@ export class Client extends Session implements Holder {
     }
     this.service.reply.error(answer);
     this.#frontend.meter.rejected(meant, answer);
+    if (this.isTracking) this.#frontend.tracking.commandEnded(this);
     // A Sentinel client asks for the master again only when its connection closes.
     if (refusal === refusals.noMaster) this.quitting = true;
   }

@@ -120,7 +120,10 @@ export class KeyWaits implements KeyObserver {
     const logEndBefore = journal.endOffset;
     reply.protocol = client.protocol;
     this.#isStillBlocked = false;
+    const { running } = this.#frontend;
+    this.#frontend.running = client;
     for (const index of dispatcher.each(client, request.bytes)) dispatcher.execute(index);
+    this.#frontend.running = running;
     if (!this.#isStillBlocked) client.unblock(reply.output, journal.endOffset > logEndBefore);
     reply.output.clear();
   }

@@ -37,7 +37,7 @@ export class Rules {
   }
 
   #judgeRole(client: Client, command: CommandFacts, route: number): Verdict {
-    if (!command.touchesData) return undefined;
+    if (!command.isRouted) return undefined;
     const { admission } = this.#frontend;
     const verdict = admission.check(command.mayWrite, route, client.readsReplica);
     if (verdict === undefined || command.writes) return verdict;

@@ -32,6 +32,8 @@ export class CommandFacts {
   readonly writes: boolean;
   /** It writes, or runs commands that may. */
   readonly mayWrite: boolean;
+  /** It runs only where its slot, or the group's data, is served. */
+  readonly isRouted: boolean;
   readonly touchesData: boolean;
   readonly hasKeys: boolean;
   readonly moreKeys: KeySearch | undefined;
@@ -53,7 +55,9 @@ export class CommandFacts {
     this.mayWrite = this.writes || signature.flags.includes('may_write');
     this.moreKeys = signature.moreKeys;
     this.hasKeys = signature.keys !== undefined || this.moreKeys !== undefined;
-    this.touchesData = this.mayWrite || this.hasKeys || signature.flags.includes('readonly');
+    this.isRouted = this.mayWrite || this.hasKeys || signature.flags.includes('readonly');
+    // Shard channels are routed as keys are.
+    this.touchesData = this.isRouted && group !== 'pubsub';
     this.needsAuth = !signature.flags.includes('no_auth');
     this.arity = signature.arity;
     [this.firstKey, this.lastKey, this.keyStep] = signature.keys ?? [0, 0, 0];

@@ -1,7 +1,7 @@
 // Writes replies as bytes, in whichever of RESP2 and RESP3 the connection speaks.
 import { ByteQueue } from '../byte-queue.ts';
-import { copyBytes, type Span } from '../bytes.ts';
-import { formatDouble } from '../double.ts';
+import { Block, copyBytes, Slice, type Span } from '../bytes.ts';
+import { MAX_DOUBLE_BYTES, writeDouble } from '../double.ts';
 import { type Int64, writeInt64 } from '../integer.ts';
 import { type Refusal, refusals } from './errors.ts';
 
@@ -10,7 +10,8 @@ const MAX_REPLY_BYTES = 1 << 30;
 /** A type byte, a 64-bit number and a line end. */
 const HEADER_BYTES = 23;
 const CRLF = 0x0a0d;
-const [ARRAY, MAP, SET, PUSH, BULK, INTEGER, VERBATIM] = Buffer.from('*%~>$:=');
+const [ARRAY, MAP, SET, PUSH, BULK, INTEGER, VERBATIM, DOUBLE] = Buffer.from('*%~>$:=,');
+const digits = Block.allocate(MAX_DOUBLE_BYTES);
 
 /** A reply as data, for commands where reading well matters more than speed. An object is a map. */
 export type ReplyValue = string | number | null | readonly ReplyValue[] | { readonly [field: string]: ReplyValue };
@@ -46,8 +47,22 @@ export class Reply {
 
   /** A bulk string in RESP2. */
   double(value: number): void {
-    if (this.protocol === 3) this.#ascii(`,${formatDouble(value)}\r\n`);
-    else this.text(formatDouble(value));
+    if (this.protocol === 2) {
+      this.bulk(new Slice(digits, 0, writeDouble(digits.bytes, 0, value)));
+      return;
+    }
+    const { output } = this;
+    const at = output.reserve(MAX_DOUBLE_BYTES + 3);
+    output.block.bytes[at] = DOUBLE;
+    const end = writeDouble(output.block.bytes, at + 1, value);
+    output.block.view.setUint16(end, CRLF, true);
+    output.end = end + 2;
+  }
+
+  /** A double whose digits are given. */
+  decimal(text: string): void {
+    if (this.protocol === 3) this.#ascii(`,${text}\r\n`);
+    else this.text(text);
   }
 
   /** An integer in RESP2. */

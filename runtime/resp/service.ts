@@ -44,6 +44,8 @@ export class Service<Client extends Session = Session> {
   connectionCount = 0;
   rejectedCount = 0;
   commandCount = 0;
+  receivedBytes = 0;
+  sentBytes = 0;
   inputOverflowCount = 0;
   outputOverflowCount = 0;
   #limits: RequestLimits;

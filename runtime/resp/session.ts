@@ -99,6 +99,7 @@ export abstract class Session implements WireListener {
   }
 
   received(block: Block, length: number): void {
+    this.service.receivedBytes += length;
     if (this.quitting) return;
     const input = this.#input;
     if (input.length === 0) {
@@ -161,6 +162,7 @@ export abstract class Session implements WireListener {
 
   protected send(bytes: Buffer, start: number, end: number): void {
     const { wire } = this;
+    this.service.sentBytes += end - start;
     if (wire.isOpen && this.#outputWatch?.admits(end - start) !== false) wire.write(bytes, start, end);
   }
 

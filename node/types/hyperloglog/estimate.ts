@@ -11,7 +11,10 @@ const hash = new Int32Array(2);
 
 const trailingZeros = (word: number): number => 31 - Math.clz32(word & -word);
 
-/** Its value times `REGISTER_COUNT`, plus its register's index. */
+export const indexOf = (observation: number): number => observation & (REGISTER_COUNT - 1);
+export const rankOf = (observation: number): number => observation >>> INDEX_BITS;
+
+/** The element's register, and the value that it must be raised to, in one number. */
 export function observationOf(element: Span): number {
   murmur64(element, 0, SEED, hash, 0);
   const [low, high] = [hash[0] >>> INDEX_BITS, hash[1]];

@@ -3,6 +3,7 @@ import { BITMAP_COMMANDS, HYPERLOGLOG_COMMANDS, STRING_COMMANDS } from '../../..
 import { type Dialect, INT64_ENDS, LARGE, mostly, NOT_INTEGERS, SMALL, words } from '../dialect.ts';
 
 const { get, append } = STRING_COMMANDS;
+const { pfadd, pfcount, pfmerge } = HYPERLOGLOG_COMMANDS;
 
 /** Valkey, because it checks the arguments of BITCOUNT and BITPOS even for a missing key, as Picket does. */
 export const bitmaps: Dialect = {
@@ -27,7 +28,7 @@ export const bitmaps: Dialect = {
 };
 
 export const hyperLogLogs: Dialect = {
-  commands: { ...HYPERLOGLOG_COMMANDS, get },
+  commands: { pfadd, pfcount, pfmerge, get },
   fillers: ['pfadd'],
   rounds: 60,
   settings: { 'hll-sparse-max-bytes': 1500 },
