@@ -30,6 +30,8 @@ export interface ReplayTarget {
 const keyEndOf = (view: DataView, at: number): number => at + EFFECT_HEADER_BYTES + view.getUint16(at + 2, true);
 const endOf = (view: DataView, at: number): number => keyEndOf(view, at) + view.getUint32(at + 4, true);
 
+const concernsKey = (kind: number): boolean => kind <= Effect.move || kind === Effect.steps;
+
 function fits(view: DataView, at: number, end: number): boolean {
   return at + EFFECT_HEADER_BYTES <= end && endOf(view, at) <= end && view.getUint8(at + 1) < DATABASE_COUNT;
 }
@@ -55,7 +57,7 @@ export function replayFrame({ block, start, end }: Span, target: ReplayTarget): 
       if (bytes[at] === Effect.putString) target.stores[bytes[at + 1]].putString(key, payload, NO_DEADLINE);
       else if (bytes[at] === Effect.steps) applySteps(keyspace, target.stores[bytes[at + 1]], key, payload);
       else applyOther(bytes[at], bytes[at + 1], key, payload, target);
-      keyspace.noteChange(bytes[at + 1], key);
+      if (concernsKey(bytes[at])) keyspace.noteChange(bytes[at + 1], key);
     }
     keyspace.journal.changeCount += count;
   }

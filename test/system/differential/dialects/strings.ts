@@ -6,6 +6,8 @@ import { EXACT_DEADLINES_END } from '../random-commands.ts';
 
 const { echo, ping } = table.CONNECTION_COMMANDS;
 const { select } = table.SERVER_COMMANDS;
+// Redis 7.2 has no comparisons.
+const { delifeq: _, ...strings } = table.STRING_COMMANDS;
 const JITTER_MS = 60_000;
 const TIME_UNITS_MS: Record<string, number> = { ttl: 1000, pttl: 1, expiretime: 1000, pexpiretime: 1 };
 
@@ -16,7 +18,8 @@ function sameTime(name: string, ours: number, theirs: number): boolean {
 }
 
 export const stringsAndKeys: Dialect = {
-  commands: { ...table.STRING_COMMANDS, ...table.KEY_COMMANDS, ...table.EXPIRY_COMMANDS, select, echo, ping },
+  commands: { ...strings, ...table.KEY_COMMANDS, ...table.EXPIRY_COMMANDS, select, echo, ping },
+  syntax: { set: strings.set.syntax.replace('|IFEQ expected', '') },
   fillers: ['set'],
   rounds: 600,
 
