@@ -148,7 +148,7 @@ export const OPTIONS = {
   zsetMaxListpackEntries: live(count, { node: '128' }, 'The most members of a packed sorted set.'),
   zsetMaxListpackValue: live(count, { node: '64' }, 'The longest member of a packed sorted set.'),
   listMaxListpackSize: live(
-    integer('NUMBER', -5, 2 ** 31 - 1),
+    integer('NUMBER', -(2 ** 31), 2 ** 31 - 1),
     { node: '-2' },
     'The most elements of a packed list; or -1 to -5, for 4 to 64 KB.',
   ),

@@ -51,6 +51,11 @@ export const clientHandlers = {
     reply.ok();
   },
 
+  'client|no-evict'(call: NodeCall): void {
+    call.session.isUnevictable = isSwitchedOn(call);
+    call.reply.ok();
+  },
+
   'client|no-touch'(call: NodeCall): void {
     call.session.isUntouching = isSwitchedOn(call);
     call.node.keyspace.isTouching = !call.session.isUntouching;

@@ -1,11 +1,18 @@
 // Discovery for cluster clients: the group's topology in the forms that Redis Cluster gives it.
+import { createHash } from 'node:crypto';
+import type { Span } from '../../protocol/bytes.ts';
+import { LEFT_OUT_CLUSTER_COMMANDS } from '../../protocol/commands/families/left-out.ts';
 import type { CLUSTER_COMMANDS } from '../../protocol/commands/table.ts';
 import { refusals } from '../../protocol/resp/errors.ts';
 import type { ReplyValue } from '../../protocol/resp/reply.ts';
 import { SLOT_COUNT, slotOf } from '../../protocol/slot.ts';
 import { announcedRoles, type Group, includesMember, type NodeRecord, type Shard } from '../../protocol/topology.ts';
 import { formatFields } from '../../runtime/resp/info.ts';
+import { HASH_SPACE } from '../engine/key-table.ts';
 import type { NodeCall, NodeHandlers } from './call.ts';
+import { refusingHandlers } from './left-out.ts';
+
+const SCAN_STEP_KEYS = 128;
 
 /** Undefined while a supervised node has not heard what kind of group it is in. */
 function shardedGroup({ node }: NodeCall): Group | undefined {
@@ -60,28 +67,70 @@ function shards(call: NodeCall): void {
   );
 }
 
+function lineOf({ node: { record } }: NodeCall, shard: Shard, node: NodeRecord): string {
+  const isMaster = node.id === shard.lastMaster;
+  const available = isAvailable(shard, node);
+  const flags = [node.id === record.id && 'myself', isMaster ? 'master' : 'slave', !available && 'fail'];
+  const ranges = shard.slots.map(([first, last]) => (first === last ? `${first}` : `${first}-${last}`));
+  const fields = [node.id, `${node.host}:${node.port}@${node.port}`, flags.filter(Boolean).join()];
+  fields.push(isMaster ? '-' : shard.lastMaster, '0', '0', `${shard.epoch}`, available ? 'connected' : 'disconnected');
+  return [...fields, ...(isMaster ? ranges : [])].join(' ');
+}
+
 function nodes(call: NodeCall): void {
   const group = formedGroup(call);
-  const line = (shard: Shard, node: NodeRecord): string => {
-    const isMaster = node.id === shard.lastMaster;
-    const available = isAvailable(shard, node);
-    const flags = [node.id === call.node.record.id && 'myself', isMaster ? 'master' : 'slave', !available && 'fail'];
-    const ranges = shard.slots.map(([first, last]) => (first === last ? `${first}` : `${first}-${last}`));
-    const fields = [node.id, `${node.host}:${node.port}@${node.port}`, flags.filter(Boolean).join()];
-    fields.push(
-      isMaster ? '-' : shard.lastMaster,
-      '0',
-      '0',
-      `${shard.epoch}`,
-      available ? 'connected' : 'disconnected',
-    );
-    return `${[...fields, ...(isMaster ? ranges : [])].join(' ')}\n`;
-  };
   const lines = group.shards.flatMap((shard) => {
     const { master, replicas } = announcedRoles(group, shard);
-    return [master, ...replicas].map((node) => line(shard, node));
+    return [master, ...replicas].map((node) => `${lineOf(call, shard, node)}\n`);
   });
   call.reply.verbatim(lines.join(''));
+}
+
+function replicas(call: NodeCall): void {
+  const group = formedGroup(call);
+  const id = call.args.text(2);
+  const shard = group.shards.find(({ nodes }) => nodes.includes(id));
+  if (!shard) throw refusals.about(id, (shown) => `Unknown node ${shown}`);
+  if (shard.lastMaster !== id) throw refusals.because('The specified node is not a master');
+  call.reply.value(announcedRoles(group, shard).replicas.map((node) => lineOf(call, shard, node)));
+}
+
+/** Shards are numbered within their group, and clients expect an id in the form of a node's. */
+function myShardId(call: NodeCall): void {
+  const { name } = formedGroup(call);
+  const shard = call.node.supervision?.member.shard;
+  if (!shard) throw refusals.because('This node is a spare, and has no shard');
+  call.reply.text(createHash('sha1').update(`${name} ${shard.id}`).digest('hex'));
+}
+
+/** Visits the live keys of a slot, and stops soon after `wanted` of them. Returns how many it met. */
+function scanSlot({ db }: NodeCall, slot: number, wanted: number, visit: (name: Span) => void): number {
+  let count = 0;
+  let cursor = slot * HASH_SPACE;
+  do {
+    cursor = db.scan(cursor, SCAN_STEP_KEYS, (name) => {
+      if (slotOf(name.block.bytes, name.start, name.end) === slot && count++ < wanted) visit(name);
+    });
+  } while (cursor !== 0 && cursor < (slot + 1) * HASH_SPACE && count < wanted);
+  return Math.min(count, wanted);
+}
+
+function countKeysInSlot(call: NodeCall): void {
+  const slot = call.args.integer(2);
+  if (slot < 0 || slot >= SLOT_COUNT) throw refusals.because('Invalid slot');
+  call.reply.integer(scanSlot(call, slot, Number.POSITIVE_INFINITY, () => {}));
+}
+
+function getKeysInSlot(call: NodeCall): void {
+  const { args, reply } = call;
+  const [slot, wanted] = [args.integer(2), args.integer(3)];
+  if (slot < 0 || slot >= SLOT_COUNT || wanted < 0) throw refusals.because('Invalid slot or number of keys');
+  const start = reply.output.end;
+  reply.prefix(
+    start,
+    'array',
+    scanSlot(call, slot, wanted, (name) => reply.bulk(name)),
+  );
 }
 
 function info(call: NodeCall): void {
@@ -126,6 +175,12 @@ export const clusterHandlers: NodeHandlers<typeof CLUSTER_COMMANDS> = {
     const { block, start, end } = args.bytes(2);
     reply.integer(slotOf(block.bytes, start, end));
   }),
+  'cluster|myshardid': myShardId,
+  'cluster|replicas': replicas,
+  'cluster|slaves': replicas,
+  'cluster|countkeysinslot': whenSharded(countKeysInSlot),
+  'cluster|getkeysinslot': whenSharded(getKeysInSlot),
+  ...refusingHandlers(LEFT_OUT_CLUSTER_COMMANDS),
   readonly: setReadsReplica(true),
   readwrite: setReadsReplica(false),
   asking: whenSharded(({ reply }) => reply.ok()),

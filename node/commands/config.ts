@@ -6,6 +6,7 @@ import { BadValue, type NamedOption, optionsOf, type Settings } from '../../prot
 import { type Refusal, refusals } from '../../protocol/resp/errors.ts';
 import { isLoopback } from '../../runtime/credentials.ts';
 import { DATABASE_COUNT } from '../engine/keyspace.ts';
+import { resetKeyspaceStats } from '../memory/report.ts';
 import type { NodeCall, NodeFacts } from './call.ts';
 
 type Changes = Partial<Settings<'node'>>;
@@ -145,6 +146,7 @@ export const configHandlers = {
 
   'config|resetstat'({ reply, node }: NodeCall): void {
     node.frontend.meter.reset();
+    resetKeyspaceStats(node.keyspace);
     reply.ok();
   },
 };

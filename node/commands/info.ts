@@ -1,7 +1,9 @@
 // A node's INFO sections.
 import type { Address } from '../../protocol/address.ts';
 import { findNode } from '../../protocol/topology.ts';
+import { bufferedBytesOf } from '../../runtime/resp/client-list.ts';
 import { commonSections, type InfoFields, type InfoSections } from '../../runtime/resp/info.ts';
+import { keyspaceFields, keyspaceStatsFields, memoryFields } from '../memory/report.ts';
 import type { NodeCall, NodeFacts } from './call.ts';
 import { commandFields, errorFields, latencyFields } from './monitoring.ts';
 import { persistenceFields } from './saving.ts';
@@ -35,6 +37,7 @@ function replication(node: NodeFacts): InfoFields {
     master_port: port,
     master_link_status: linked ? 'up' : 'down',
     master_sync_in_progress: Number(node.storage.isCopying),
+    slave_read_repl_offset: node.log.endOffset,
     slave_repl_offset: node.log.endOffset,
     slave_priority: node.record.priority,
     slave_read_only: 1,
@@ -46,46 +49,65 @@ function replication(node: NodeFacts): InfoFields {
     ...Object.fromEntries(replicas),
     master_replid: node.log.position?.writer ?? '0'.repeat(40),
     master_repl_offset: node.log.endOffset,
+    repl_backlog_active: Number(node.supervision !== undefined),
+    repl_backlog_size: node.settings.replBacklogSize,
     picket_epoch: node.supervision?.member.shard?.epoch ?? 0,
   };
 }
 
+function clientFields({ frontend: { blocked, pause, keyWaits, watches, pubsub, tracking } }: NodeFacts): InfoFields {
+  return {
+    blocked_clients: blocked.size + pause.heldCount,
+    tracking_clients: tracking.statistics.tracking_clients,
+    pubsub_clients: pubsub.statistics.pubsub_clients,
+    watching_clients: watches.clientCount,
+    total_watched_keys: watches.keyCount,
+    total_blocking_keys: keyWaits.keyCount,
+  };
+}
+
+function bufferFields({ frontend, storage, supervision, settings }: NodeFacts): InfoFields {
+  const clients = [...frontend.service.clients];
+  return {
+    mem_replication_backlog: supervision ? settings.replBacklogSize : 0,
+    mem_clients_normal: clients.reduce((sum, client) => sum + bufferedBytesOf(client), 0),
+    mem_aof_buffer: storage.unwrittenBytes,
+  };
+}
+
+function statsFields({ keyspace, frontend: { meter, pubsub, tracking } }: NodeFacts): InfoFields {
+  const { pubsub_clients: _subscribers, ...channels } = pubsub.statistics;
+  const { tracking_clients: _trackers, ...tracked } = tracking.statistics;
+  return {
+    ...meter.statistics.totals,
+    ...meter.statistics.rates,
+    ...keyspaceStatsFields(keyspace),
+    ...channels,
+    ...tracked,
+    // Nothing forks, and no client is closed to free memory.
+    latest_fork_usec: 0,
+    total_forks: 0,
+    evicted_clients: 0,
+    total_error_replies: meter.errors.total,
+    acl_access_denied_auth: meter.errors.counts.get('WRONGPASS') ?? 0,
+  };
+}
+
 export function infoSections({ node, session }: NodeCall): InfoSections {
-  const { keyspace, supervision } = node;
   const common = commonSections(session.service, node.record.incarnation, node.settings.port);
   return {
-    ...common,
-    Clients: () => ({
-      ...common.Clients(),
-      blocked_clients: node.frontend.blocked.size + node.frontend.pause.heldCount,
-    }),
-    Memory: () => ({
-      used_memory: keyspace.stores.reduce((sum, store) => sum + store.usedBytes, 0),
-      used_memory_rss: process.memoryUsage.rss(),
-      maxmemory: node.settings.maxmemory,
-      maxmemory_policy: node.settings.maxmemoryPolicy,
-      mem_allocator: 'picket',
-    }),
+    Server: common.Server,
+    Clients: () => ({ ...common.Clients(), ...clientFields(node) }),
+    Memory: () => ({ ...memoryFields(node.keyspace), ...bufferFields(node) }),
     Persistence: () => persistenceFields(node),
-    Stats: () => ({
-      ...common.Stats(),
-      sync_full: supervision?.replicaLinks.fullSyncCount ?? 0,
-      sync_partial_ok: supervision?.replicaLinks.partialSyncCount ?? 0,
-      total_error_replies: node.frontend.meter.errors.total,
-      expired_keys: keyspace.expiredCount,
-      keyspace_hits: keyspace.hitCount,
-      keyspace_misses: keyspace.missCount,
-    }),
+    Stats: () => statsFields(node),
     Replication: () => replication(node),
+    CPU: common.CPU,
+    Modules: () => ({}),
     Commandstats: () => commandFields(node),
     Errorstats: () => errorFields(node),
     Latencystats: () => latencyFields(node),
-    Cluster: () => ({ cluster_enabled: Number(session.service.options.describe().mode === 'cluster') }),
-    Keyspace: () =>
-      Object.fromEntries(
-        keyspace.stores.flatMap(({ records: { count, expiringCount } }, index) =>
-          count === 0 ? [] : [[`db${index}`, `keys=${count},expires=${expiringCount},avg_ttl=0`]],
-        ),
-      ),
+    Cluster: () => ({ cluster_enabled: Number(node.frontend.admission.isSharded) }),
+    Keyspace: () => keyspaceFields(node.keyspace),
   };
 }

@@ -13,6 +13,7 @@ import { databaseAt, refuseIfSharded } from './keys.ts';
 import { refusingHandlers } from './left-out.ts';
 import { monitoringHandlers } from './monitoring.ts';
 import { savingHandlers } from './saving.ts';
+import { shutdown } from './shutdown.ts';
 
 function replicaof({ node }: NodeCall): never {
   throw refusals.because(
@@ -53,6 +54,7 @@ export const serverHandlers: NodeHandlers<typeof SERVER_COMMANDS> = {
   ...monitoringHandlers,
   ...refusingHandlers(LEFT_OUT_COMMANDS),
   ...savingHandlers,
+  shutdown,
   replicaof,
   slaveof: replicaof,
 };

@@ -13,6 +13,7 @@ import type { Frontend } from '../server/frontend.ts';
 import { LatencyEvents } from './latency-events.ts';
 import { feedMonitors } from './monitors.ts';
 import { SlowLog } from './slow-log.ts';
+import { Statistics } from './statistics.ts';
 import { CommandTally, ErrorTally } from './tallies.ts';
 
 /** A longer request is not cheap, whatever its command. */
@@ -26,6 +27,7 @@ export class Meter {
   readonly errors = new ErrorTally();
   readonly slowLog: SlowLog;
   readonly latency: LatencyEvents;
+  readonly statistics: Statistics;
   readonly monitors = new Set<Client>();
   readonly #frontend: Frontend;
   readonly #settings: Settings<'node'>;
@@ -52,6 +54,7 @@ export class Meter {
     this.#settings = frontend.node.settings;
     this.slowLog = new SlowLog(this.#settings);
     this.latency = new LatencyEvents(this.#settings);
+    this.statistics = new Statistics(frontend);
     this.settingsChanged();
   }
 
@@ -116,6 +119,7 @@ export class Meter {
   reset(): void {
     for (const tally of this.tallies) tally.reset();
     this.errors.reset();
+    this.statistics.reset();
   }
 
   settingsChanged(): void {

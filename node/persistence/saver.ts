@@ -42,6 +42,8 @@ export class Saver {
   saving: Saving | undefined;
   /** A rewrite that does not fit fills the disk under the log, so its tries grow rare. */
   readonly records: Record<Purpose, SaveRecord> = { save: new SaveRecord(5000), rewrite: new SaveRecord(600_000) };
+  /** Set by SHUTDOWN, in place of what the options say. */
+  savesAtClose: boolean | undefined;
   readonly #settings: Settings<'node'>;
   readonly #log: Log;
   readonly #files: DataFiles;
@@ -66,10 +68,10 @@ export class Saver {
 
   /** Snapshots are all that keeps the data, and they are failing. */
   get stopsWrites(): boolean {
-    return this.records.save.failureCount > 0 && this.#followsRules;
+    return this.records.save.failureCount > 0 && this.followsRules;
   }
 
-  get #followsRules(): boolean {
+  get followsRules(): boolean {
     return !this.#settings.appendonly && this.#settings.save.length > 0;
   }
 
@@ -138,7 +140,7 @@ export class Saver {
     this.#isClosed = true;
     this.cancel();
     await this.saving?.committed;
-    if (this.#followsRules && this.unsavedChangeCount > 0) {
+    if ((this.savesAtClose ?? this.followsRules) && this.unsavedChangeCount > 0) {
       await whenThereIsRoom(
         () => this.saveNow(),
         ({ message }) => this.#logger.error(`waiting for room to save before stopping: ${message}`),

@@ -1,11 +1,12 @@
 // The commands that clients send when they connect, to a node or to a sentinel.
-import { formatAddress } from '../../protocol/address.ts';
+
 import type { Span } from '../../protocol/bytes.ts';
 import type { Call, Handlers } from '../../protocol/commands/command-set.ts';
 import type { CONNECTION_COMMANDS } from '../../protocol/commands/table.ts';
 import { parseInt64 } from '../../protocol/integer.ts';
 import { Refusal, refusals } from '../../protocol/resp/errors.ts';
 import { REDIS_VERSION } from '../version.ts';
+import { clientListHandlers } from './client-list.ts';
 import { introspectionHandlers } from './introspection-commands.ts';
 import type { Session } from './session.ts';
 
@@ -29,24 +30,6 @@ function authenticate(session: Session, user: string, password: Span): void {
   const access = user === 'default' ? session.service.accessWith(password) : 'none';
   if (access === 'none') throw refusals.wrongPassword;
   session.access = access;
-}
-
-function describe(session: Session): string {
-  const { remoteAddress = '', remotePort = 0, localAddress = '', localPort = 0 } = session.wire.socket;
-  return `${[
-    `id=${session.id}`,
-    `addr=${formatAddress({ host: remoteAddress, port: remotePort })}`,
-    `laddr=${formatAddress({ host: localAddress, port: localPort })}`,
-    `name=${session.name}`,
-    `age=${Math.floor((performance.now() - session.connectedAt) / 1000)}`,
-    session.details(),
-    `qbuf=${session.inputBytes}`,
-    `omem=${session.wire.backlogBytes}`,
-    'user=default',
-    `resp=${session.protocol}`,
-    `lib-name=${session.libraryName}`,
-    `lib-ver=${session.libraryVersion}`,
-  ].join(' ')}\n`;
 }
 
 function hello({ args, reply, session }: SessionCall): void {
@@ -75,6 +58,7 @@ function hello({ args, reply, session }: SessionCall): void {
 
 export const connectionHandlers: Handlers<typeof CONNECTION_COMMANDS, SessionCall> = {
   ...introspectionHandlers,
+  ...clientListHandlers,
   hello,
 
   ping({ args, reply, session }) {
@@ -111,8 +95,6 @@ export const connectionHandlers: Handlers<typeof CONNECTION_COMMANDS, SessionCal
 
   'client|id': ({ reply, session }) => reply.integer(session.id),
   'client|getname': ({ reply, session }) => reply.value(session.name || null),
-  'client|info': ({ reply, session }) => reply.verbatim(describe(session)),
-  'client|list': ({ reply, session }) => reply.verbatim([...session.service.clients].map(describe).join('')),
 
   'client|setname'({ args, reply, session }) {
     session.name = checkedLabel(args.text(2), 'Client names');

@@ -1,8 +1,10 @@
 // INFO's text format, and the fields that nodes and sentinels share.
 import { arch, release, type } from 'node:os';
 import { PICKET_VERSION, REDIS_VERSION } from '../version.ts';
+import { unixMicroseconds } from '../wall-clock.ts';
 import type { SessionCall } from './connection-commands.ts';
 import type { Service } from './service.ts';
+import type { Session } from './session.ts';
 
 export type InfoFields = Readonly<Record<string, string | number>>;
 /** By title. A section is worked out only if it is asked for. */
@@ -16,6 +18,30 @@ export function formatFields(fields: InfoFields): string {
     .join('');
 }
 
+export function serviceTotals(service: Service): Record<string, number> {
+  return {
+    total_connections_received: service.connectionCount,
+    total_commands_processed: service.commandCount,
+    total_net_input_bytes: service.receivedBytes,
+    total_net_output_bytes: service.sentBytes,
+    rejected_connections: service.rejectedCount,
+    client_query_buffer_limit_disconnections: service.inputOverflowCount,
+    client_output_buffer_limit_disconnections: service.outputOverflowCount,
+  };
+}
+
+function clientFields({ clients, options }: Service): InfoFields {
+  const open = [...clients].filter(({ wire }) => wire.isOpen);
+  const most = (bytesOf: (session: Session) => number): number =>
+    open.reduce((bytes, session) => Math.max(bytes, bytesOf(session)), 0);
+  return {
+    connected_clients: open.length,
+    maxclients: options.maxClients,
+    client_recent_max_input_buffer: most(({ inputBytes }) => inputBytes),
+    client_recent_max_output_buffer: most(({ wire, heldBytes }) => wire.backlogBytes + heldBytes),
+  };
+}
+
 export function commonSections(service: Service, runId: string, port: number): InfoSections {
   const uptimeSeconds = Math.floor((performance.now() - service.startedAt) / 1000);
   return {
@@ -24,23 +50,30 @@ export function commonSections(service: Service, runId: string, port: number): I
       picket_version: PICKET_VERSION,
       redis_mode: service.options.describe().mode,
       os: `${type()} ${release()} ${arch()}`,
+      arch_bits: /64|s390x/.test(arch()) ? 64 : 32,
+      nodejs_version: process.versions.node,
       process_id: process.pid,
       run_id: runId,
       tcp_port: port,
+      server_time_usec: unixMicroseconds(),
       uptime_in_seconds: uptimeSeconds,
       uptime_in_days: Math.floor(uptimeSeconds / 86_400),
+      executable: Buffer.from(process.argv[1]).toString('latin1'),
+      config_file: '',
+      io_threads_active: 0,
     }),
-    Clients: () => ({ connected_clients: service.clients.size, maxclients: service.options.maxClients }),
-    Stats: () => ({
-      total_connections_received: service.connectionCount,
-      total_commands_processed: service.commandCount,
-      rejected_connections: service.rejectedCount,
-      client_query_buffer_limit_disconnections: service.inputOverflowCount,
-      client_output_buffer_limit_disconnections: service.outputOverflowCount,
-    }),
+    Clients: () => clientFields(service),
+    Stats: () => serviceTotals(service),
     CPU: () => {
       const { user, system } = process.cpuUsage();
-      return { used_cpu_sys: (system / 1e6).toFixed(6), used_cpu_user: (user / 1e6).toFixed(6) };
+      const seconds = (microseconds: number): string => (microseconds / 1e6).toFixed(6);
+      // There are no child processes.
+      return {
+        used_cpu_sys: seconds(system),
+        used_cpu_user: seconds(user),
+        used_cpu_sys_children: seconds(0),
+        used_cpu_user_children: seconds(0),
+      };
     },
   };
 }

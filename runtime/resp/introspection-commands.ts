@@ -1,7 +1,12 @@
 // COMMAND and its subcommands: the command table, in the form that clients route by.
+
+import { sliceOfText } from '../../protocol/bytes.ts';
 import type { CommandFacts } from '../../protocol/commands/command-set.ts';
+import { categoriesOf, keyUsesIn } from '../../protocol/commands/traits.ts';
+import { matchesGlob } from '../../protocol/glob.ts';
+import { Arguments } from '../../protocol/resp/arguments.ts';
 import { refusals } from '../../protocol/resp/errors.ts';
-import type { Reply, ReplyValue } from '../../protocol/resp/reply.ts';
+import { writeDocs, writeInfos, writeStatuses } from './command-descriptions.ts';
 import type { SessionCall } from './connection-commands.ts';
 
 const MAX_NAMES = 1024;
@@ -21,81 +26,64 @@ function named(call: SessionCall): (CommandFacts | undefined)[] {
   return call.args.count > 2 ? Array.from(call.args.texts(2), (name) => find(call, name)) : all(call);
 }
 
-function writeStatuses(reply: Reply, words: readonly string[]): void {
-  reply.set(words.length);
-  for (const word of words) reply.status(word);
-}
-
-function categories({ group, writes, touchesData, signature }: CommandFacts): string[] {
-  const kinds: Record<string, string[]> = { generic: ['@keyspace'], string: ['@string'], connection: ['@connection'] };
-  return [
-    ...(touchesData ? [writes ? '@write' : '@read'] : []),
-    ...(kinds[group] ?? []),
-    ...(signature.flags.includes('admin') ? ['@admin', '@dangerous'] : []),
-    signature.flags.includes('fast') ? '@fast' : '@slow',
-  ];
-}
-
-function keySpecifications({ firstKey, lastKey, keyStep, writes }: CommandFacts): ReplyValue[] {
-  if (firstKey === 0) return [];
-  const range = { lastkey: lastKey < 0 ? lastKey : lastKey - firstKey, keystep: keyStep, limit: 0 };
-  return [
-    {
-      flags: [writes ? 'RW' : 'RO'],
-      begin_search: { type: 'index', spec: { index: firstKey } },
-      find_keys: { type: 'range', spec: range },
-    },
-  ];
-}
-
-function writeInfos(reply: Reply, commands: readonly (CommandFacts | undefined)[]): void {
-  reply.array(commands.length);
-  for (const command of commands) {
-    if (!command) {
-      reply.null();
-      continue;
-    }
-    reply.array(10);
-    reply.text(command.name);
-    reply.integer(command.arity);
-    writeStatuses(reply, command.signature.flags);
-    reply.integer(command.firstKey);
-    reply.integer(command.lastKey);
-    reply.integer(command.keyStep);
-    writeStatuses(reply, categories(command));
-    writeStatuses(reply, []);
-    reply.value(keySpecifications(command));
-    writeInfos(reply, command.subcommands);
-  }
-}
-
-function docsOf(commands: readonly CommandFacts[]): ReplyValue {
-  return Object.fromEntries(
-    commands.map(({ name, group, signature, subcommands }) => [
-      name,
-      { summary: signature.summary, group, ...(subcommands.length > 0 && { subcommands: docsOf(subcommands) }) },
-    ]),
-  );
-}
-
-function getKeys(call: SessionCall): void {
+function list(call: SessionCall): void {
   const { args, reply } = call;
-  const command = find(call, args.text(2));
-  const count = args.count - 2;
+  const commands = all(call).flatMap((command) => [command, ...command.subcommands]);
+  reply.value((args.count > 2 ? commands.filter(filterOf(call)) : commands).map(({ name }) => name));
+}
+
+function filterOf({ args }: SessionCall): (command: CommandFacts) => boolean {
+  if (args.count !== 5 || !args.is(2, 'filterby')) throw refusals.syntax;
+  const wanted = args.text(4).toLowerCase();
+  if (args.is(3, 'module')) return () => false;
+  if (args.is(3, 'aclcat')) return (command) => categoriesOf(command).includes(`@${wanted}`);
+  if (args.is(3, 'pattern')) return ({ name }) => matchesGlob(sliceOfText(wanted), sliceOfText(name));
+  throw refusals.syntax;
+}
+
+/** The command that follows the subcommand's name, its arguments, and which of them are keys. */
+function keysAsked(call: SessionCall): { command: CommandFacts; args: Arguments; indexes: number[] } {
+  const args = new Arguments(call.args.batch);
+  args.first = call.args.first + 2;
+  args.count = call.args.count - 2;
+  const name = args.text(0);
+  const outer = name.includes('|') ? undefined : find(call, name);
+  const command = outer?.subcommands.length && args.count > 1 ? find(call, `${name}|${args.text(1)}`) : outer;
   if (!command) throw refusals.because('Invalid command specified');
-  if (command.firstKey === 0) throw refusals.because('The command has no key arguments');
-  if (!command.accepts(count)) throw refusals.because('Invalid number of arguments specified for command');
-  const last = command.lastKeyAmong(count);
-  reply.array(Math.floor((last - command.firstKey) / command.keyStep) + 1);
-  for (let index = command.firstKey; index <= last; index += command.keyStep) reply.bulk(args.bytes(index + 2));
+  if (!command.hasKeys || command.group === 'pubsub') throw refusals.because('The command has no key arguments');
+  if (!command.accepts(args.count)) throw refusals.because('Invalid number of arguments specified for command');
+  const indexes = command.keysAmong(args);
+  if (indexes.length === 0 && command.group !== 'scripting')
+    throw refusals.because('Invalid arguments specified for command');
+  return { command, args, indexes };
 }
 
 export const introspectionHandlers = {
   command: (call: SessionCall): void => writeInfos(call.reply, all(call)),
   'command|count': (call: SessionCall): void => call.reply.integer(all(call).length),
   'command|info': (call: SessionCall): void => writeInfos(call.reply, named(call)),
-  'command|docs': (call: SessionCall): void => call.reply.value(docsOf(named(call).filter((found) => !!found))),
-  'command|list': (call: SessionCall): void =>
-    call.reply.value(all(call).flatMap((command) => [command, ...command.subcommands].map(({ name }) => name))),
-  'command|getkeys': getKeys,
+  'command|docs': (call: SessionCall): void =>
+    writeDocs(
+      call.reply,
+      [...new Set(named(call))].filter((found) => !!found),
+    ),
+  'command|list': list,
+
+  'command|getkeys'(call: SessionCall): void {
+    const { args, indexes } = keysAsked(call);
+    call.reply.array(indexes.length);
+    for (const index of indexes) call.reply.bulk(args.bytes(index));
+  },
+
+  'command|getkeysandflags'(call: SessionCall): void {
+    const { reply } = call;
+    const { command, args, indexes } = keysAsked(call);
+    const [first, others = first] = keyUsesIn(command, args);
+    reply.array(indexes.length);
+    for (const index of indexes) {
+      reply.array(2);
+      reply.bulk(args.bytes(index));
+      writeStatuses(reply, index === indexes[0] ? first : others);
+    }
+  },
 };

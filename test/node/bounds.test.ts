@@ -41,7 +41,7 @@ test('a reader that asks for gigabytes and reads nothing only waits', async () =
   const { lab, node, stuckReader } = await cappedNode({});
   (await stuckReader()).send(encode(['GET', 'large']).repeat(5000));
   await until('unread replies', async () =>
-    / qbuf=\d{5,} omem=\d{7} /.test(`${await ask(lab, node, 'CLIENT', 'LIST')}`),
+    / qbuf=\d{5,} .* omem=\d{7} /.test(`${await ask(lab, node, 'CLIENT', 'LIST')}`),
   );
   expect(await ask(lab, node, 'STRLEN', 'large')).toBe(MB);
 });

@@ -1,5 +1,6 @@
 // The commands about copies, slots and masters.
 import { row } from '../signature.ts';
+import { LEFT_OUT_CLUSTER_COMMANDS } from './left-out.ts';
 
 export const WAIT_COMMANDS = {
   wait: row(3, [], 'replicas milliseconds', "Waits for replicas to log this connection's writes, and counts them."),
@@ -18,9 +19,15 @@ export const CLUSTER_COMMANDS = {
   'cluster|info': row(2, [], '', "Reports the group's state."),
   'cluster|myid': row(2, [], '', "Gives the node's id."),
   'cluster|keyslot': row(3, [], 'key', "Gives a key's slot."),
+  'cluster|myshardid': row(2, [], '', "Gives the id of the node's shard."),
+  'cluster|replicas': row(3, ['admin'], 'node-id', "Describes each of a master's replicas on a line."),
+  'cluster|slaves': row(3, ['admin'], 'node-id', 'The old name of CLUSTER REPLICAS.'),
+  'cluster|countkeysinslot': row(3, ['readonly'], 'slot', "Counts a slot's keys on this node."),
+  'cluster|getkeysinslot': row(4, ['readonly'], 'slot count', "Lists a slot's keys on this node."),
   readonly: row(1, ['fast'], '', 'Lets this connection read from a replica.'),
   readwrite: row(1, ['fast'], '', 'Undoes READONLY.'),
   asking: row(1, ['fast'], '', 'Does nothing, as Picket never answers ASK.'),
+  ...LEFT_OUT_CLUSTER_COMMANDS,
 };
 
 export const SENTINEL_COMMANDS = {

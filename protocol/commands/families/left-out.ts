@@ -15,7 +15,6 @@ const HEALTH = 'sentinels watch the nodes; ask their REST API';
 export const LEFT_OUT_COMMANDS = {
   'config|rewrite': leftOut(2, 'there is no config file, so put lasting options on the command line'),
   debug: leftOut(-2, 'look inside with INFO, OBJECT, MEMORY, SLOWLOG and LATENCY'),
-  pfdebug: leftOut(3, "GET gives a HyperLogLog's bytes, in Redis's format"),
   lolwut: leftOut(-1, 'INFO server gives the version'),
   failover: leftOut(-1, SWITCHOVER),
   sync: leftOut(1, OWN_REPLICATION),
