@@ -95,7 +95,7 @@ const expire = (form: TimeForm) => (call: NodeCall) => {
 const readTime =
   ({ unitMs, relative }: TimeForm) =>
   ({ args, db, reply }: NodeCall) => {
-    const deadline = db.deadlineOf(args.key(1));
+    const deadline = db.readDeadline(args.key(1));
     if (deadline === undefined) reply.integer(-2);
     else if (deadline === NO_DEADLINE) reply.integer(-1);
     else reply.integer(Math.round((relative ? deadline - db.now : deadline) / unitMs));

@@ -94,11 +94,11 @@ function randomkey({ db, reply, node }: NodeCall): void {
 export const keyHandlers: NodeHandlers<typeof KEY_COMMANDS> = {
   del: countKeys(deleteKey),
   unlink: countKeys(deleteKey),
-  exists: countKeys((db, key) => db.inspect(key)?.type !== undefined),
-  touch: countKeys((db, key) => db.inspect(key)?.type !== undefined),
+  exists: countKeys((db, key) => db.readType(key, false) !== undefined),
+  touch: countKeys((db, key) => db.readType(key, true) !== undefined),
 
   type({ args, db, reply }) {
-    const type = db.inspect(args.key(1))?.type;
+    const type = db.readType(args.key(1), false);
     reply.status(type === undefined ? 'none' : TYPE_NAMES[type]);
   },
 
@@ -121,7 +121,7 @@ export const keyHandlers: NodeHandlers<typeof KEY_COMMANDS> = {
     if (target !== db) refuseIfSharded(call, 'Copying to another database');
     const [key, targetKey] = [args.key(1), args.key(2)];
     if (target === db && sameBytes(key, targetKey)) throw refusals.sameObject;
-    const possible = db.inspect(key)?.type !== undefined && claim(target, targetKey, replace);
+    const possible = db.readType(key, true) !== undefined && claim(target, targetKey, replace);
     if (possible) {
       db.transfer(key, target, targetKey, true);
       target.notify(Notice.generic, 'copy_to', targetKey);

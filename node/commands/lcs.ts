@@ -35,7 +35,7 @@ function commonStretches(left: Buffer, right: Buffer): Match[] {
 
 export function lcs({ args, db, reply, node }: NodeCall): void {
   const keys = [args.key(1), args.key(2)];
-  if (keys.map((key) => db.inspect(key)?.type ?? STRING).some((type) => type !== STRING))
+  if (keys.map((key) => db.readType(key, true) ?? STRING).some((type) => type !== STRING))
     throw refusals.because('The specified keys must contain string values');
   const [left, right] = keys.map((key) => bufferOf(db.string(key) ?? NO_BYTES));
   const wanted = { len: false, idx: false, withmatchlen: false };

@@ -142,7 +142,7 @@ export const stringHandlers: NodeHandlers<typeof STRING_COMMANDS> = {
 
   mget({ args, db, reply }) {
     reply.array(args.count - 1);
-    for (let at = 1; at < args.count; at++) reply.bulk(db.readString(args.key(at)));
+    for (let at = 1; at < args.count; at++) reply.bulk(db.readIfString(args.key(at)));
   },
 
   mset(call) {
