@@ -39,3 +39,10 @@ export function findItem({ block, start, end }: Span, wanted: Span, stride: numb
   }
   return NOT_FOUND;
 }
+
+/** Where the item starts that lies `count` items after the one at `at`. */
+export function skipItems(block: Block, at: number, count: number): number {
+  let place = at;
+  for (let left = count; left > 0; left--) place = itemEnd(block, place);
+  return place;
+}

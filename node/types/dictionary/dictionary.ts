@@ -4,14 +4,13 @@ import { readVarint, varintBytes } from '../../../protocol/varint.ts';
 import { hashOf } from '../../engine/key.ts';
 import type { ValueObject } from '../../engine/value-type.ts';
 import { itemAt, itemEnd } from '../pack.ts';
+import { sampleOf } from '../positions.ts';
 import { Elements, type Handle, NO_HANDLE } from './elements.ts';
 import { HandleIndex } from './handle-index.ts';
 
 export { type Handle, NO_HANDLE };
 
 const OVERHEAD_BYTES = 400;
-/** Up to this many picks are told apart by remembering them. */
-const MAX_REMEMBERED_PICKS = 1 << 20;
 
 /** Handles last as long as their elements. Slices, blocks and places last only until the next change. */
 export class Dictionary implements ValueObject {
@@ -108,18 +107,7 @@ export class Dictionary implements ValueObject {
 
   /** Visits `count` different elements, at most `size`, chosen fairly. `visit` must change nothing. */
   sample(count: number, visit: (handle: Handle) => void): void {
-    if (count * 4 < this.size && count <= MAX_REMEMBERED_PICKS) {
-      const picks = new Set<Handle>();
-      while (picks.size < count) picks.add(this.random());
-      for (const handle of picks) visit(handle);
-      return;
-    }
-    let wanted = count;
-    for (let handle = this.after(NO_HANDLE), left = this.size; wanted > 0; handle = this.after(handle), left--) {
-      if (Math.random() * left >= wanted) continue;
-      wanted--;
-      visit(handle);
-    }
+    sampleOf(this, count, visit);
   }
 
   clone(): Dictionary {

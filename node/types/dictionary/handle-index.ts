@@ -32,9 +32,9 @@ export class HandleTable {
     return TABLE_OVERHEAD_BYTES + 4 * this.cells.length;
   }
 
-  /** Scales the low half of the hash to the table's size. */
+  /** Mixed first, since the leading bits are the same throughout the table. */
   homeOf(hash: number): number {
-    return (Math.imul(hash & 0xffff, this.cells.length >> 1) >>> 16) << 1;
+    return (Math.imul(Math.imul(hash, 0x9e3779b1) >>> 16, this.cells.length >> 1) >>> 16) << 1;
   }
 
   after(cell: number): number {
