@@ -6,6 +6,7 @@ import { refusals } from '../../protocol/resp/errors.ts';
 import { NO_POSITION } from '../types/positions.ts';
 import type { NodeCall, NodeHandlers } from './call.ts';
 import { addExtended, formatExtended, parseExtended } from './extended-float.ts';
+import { fieldExpiryHandlers } from './field-expiry.ts';
 import { announce, readHash, writeHash } from './hash-access.ts';
 import { answerPicks, readPicks } from './random-picks.ts';
 import { answerScan, cursorAt, readScanOptions } from './scan-options.ts';
@@ -36,6 +37,8 @@ function answerAll(call: NodeCall, withFields: boolean, withValues: boolean): vo
 }
 
 export const hashHandlers: NodeHandlers<typeof HASH_COMMANDS> = {
+  ...fieldExpiryHandlers,
+
   hset: (call) => call.reply.integer(setFields(call, 'hset')),
 
   hmset(call) {

@@ -5,6 +5,7 @@ import type { NodeCall } from './call.ts';
 
 /** Beyond this, even empty members would make a reply of more than 1 GB. */
 const MAX_REPEATED_PICKS = 2 ** 30 / '$0\r\n\r\n'.length;
+const LEAST_INT64 = -(2n ** 63n);
 const MAX_PAIRED_COUNT = 2n ** 62n - 1n;
 
 export interface Picks {
@@ -16,7 +17,7 @@ export interface Picks {
 /** Reads `count [pairWord]`, which follow the key. */
 export function readPicks({ args }: NodeCall, pairWord?: string): Picks {
   const count = args.int64(2);
-  if (count === -(2n ** 63n)) {
+  if (count === LEAST_INT64) {
     throw refusals.because('value is out of range, value must between -9223372036854775807 and 9223372036854775807');
   }
   const isPaired = args.count === 4 && pairWord !== undefined && args.is(3, pairWord);
