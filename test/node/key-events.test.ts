@@ -57,6 +57,9 @@ test.each([
   ['LLEN list; LRANGE none 0 1; COPY none other', 1, 2],
   ['LPOP none; EXPIRE none 1; SETNX text 1; DEL none', 0, 0],
 ])('%s makes %i hits and %i misses', async (script, hits, misses) => {
-  await eventsOf(`SET text 1; RPUSH list 1; CONFIG RESETSTAT; ${script}`);
-  expect(await info(lab, node)).toMatchObject({ keyspace_hits: `${hits}`, keyspace_misses: `${misses}` });
+  const before = await info(lab, node);
+  await eventsOf(`SET text 1; RPUSH list 1; ${script}`);
+  const after = await info(lab, node);
+  const growth = ['keyspace_hits', 'keyspace_misses'].map((name) => Number(after[name]) - Number(before[name]));
+  expect(growth).toEqual([hits, misses]);
 });

@@ -41,7 +41,12 @@ export const lists: Dialect = {
       return [mostly(dice, [`${keys.length}`], words('0 -1 1 2 9 many 4294967296')), ...keys];
     },
   },
-  adjust: (command) => (/^b/i.test(command[0]) ? inTransaction(command) : [command]),
+
+  adjust(command) {
+    // Redis cuts LSET's index to 32 bits, and so overwrites an element where Picket refuses.
+    if (/^lset$/i.test(command[0]) && Math.abs(Number(command[2])) >= 2 ** 31) return [];
+    return /^b/i.test(command[0]) ? inTransaction(command) : [command];
+  },
 };
 
 export const bigLists: Dialect = { ...lists, settings: { 'list-max-listpack-size': 2 } };
