@@ -1,3 +1,82 @@
-// Streams.
+// Streams and their consumer groups.
+import {
+  GROW,
+  GROW_FAST,
+  type KeySearch,
+  ONE_KEY,
+  READ,
+  READ_FAST,
+  row,
+  SECOND_KEY,
+  WRITE,
+  WRITE_FAST,
+} from '../signature.ts';
 
-export const STREAM_COMMANDS = {};
+const AFTER_STREAMS: KeySearch = {
+  after: ['streams'],
+  from: 1,
+  take: 'half',
+  skipping: { block: 1, count: 1, group: 2 },
+};
+
+export const STREAM_COMMANDS = {
+  xadd: row(
+    -5,
+    GROW_FAST,
+    'key [NOMKSTREAM] [MAXLEN|MINID [=|~] threshold [LIMIT count]] *|id field value [field value ...]',
+    'Adds an entry.',
+    ONE_KEY,
+  ),
+  xtrim: row(-4, WRITE, 'key MAXLEN|MINID [=|~] threshold [LIMIT count]', 'Removes the oldest entries.', ONE_KEY),
+  xdel: row(-3, WRITE_FAST, 'key id [id ...]', 'Removes entries.', ONE_KEY),
+  xsetid: row(-3, GROW_FAST, 'key id [ENTRIESADDED count] [MAXDELETEDID id]', 'Sets the last ID.', ONE_KEY),
+  xlen: row(2, READ_FAST, 'key', 'Counts the entries.', ONE_KEY),
+  xrange: row(-4, READ, 'key start end [COUNT count]', 'Lists entries.', ONE_KEY),
+  xrevrange: row(-4, READ, 'key end start [COUNT count]', 'Lists entries, newest first.', ONE_KEY),
+  xread: row(
+    -4,
+    ['readonly', 'blocking'],
+    '[COUNT count] [BLOCK milliseconds] STREAMS key [key ...] id [id ...]',
+    'Gives, or waits for, the entries after an ID.',
+    undefined,
+    AFTER_STREAMS,
+  ),
+  xreadgroup: row(
+    -7,
+    ['write', 'blocking'],
+    'GROUP group consumer [COUNT count] [BLOCK milliseconds] [NOACK] STREAMS key [key ...] id [id ...]',
+    'Delivers new or pending entries to a consumer.',
+    undefined,
+    AFTER_STREAMS,
+  ),
+  xack: row(-4, WRITE_FAST, 'key group id [id ...]', 'Acknowledges pending entries.', ONE_KEY),
+  xpending: row(
+    -3,
+    READ,
+    'key group [[IDLE milliseconds] start end count [consumer]]',
+    'Lists pending entries.',
+    ONE_KEY,
+  ),
+  xclaim: row(
+    -6,
+    WRITE_FAST,
+    'key group consumer min-idle-time id [id ...] [IDLE milliseconds] [TIME unix-milliseconds] [RETRYCOUNT count] [FORCE] [JUSTID] [LASTID id]',
+    'Gives pending entries to another consumer.',
+    ONE_KEY,
+  ),
+  xautoclaim: row(
+    -6,
+    WRITE_FAST,
+    'key group consumer min-idle-time start [COUNT count] [JUSTID]',
+    'Finds idle pending entries and claims them.',
+    ONE_KEY,
+  ),
+  'xgroup|create': row(-5, GROW, 'key group id|$ [MKSTREAM] [ENTRIESREAD count]', 'Creates a group.', SECOND_KEY),
+  'xgroup|setid': row(-5, WRITE, 'key group id|$ [ENTRIESREAD count]', 'Sets how far a group has read.', SECOND_KEY),
+  'xgroup|destroy': row(4, WRITE, 'key group', 'Removes a group.', SECOND_KEY),
+  'xgroup|createconsumer': row(5, GROW, 'key group consumer', 'Creates a consumer.', SECOND_KEY),
+  'xgroup|delconsumer': row(5, WRITE, 'key group consumer', 'Removes a consumer and its pending entries.', SECOND_KEY),
+  'xinfo|stream': row(-3, READ, 'key [FULL [COUNT count]]', 'Describes a stream.', SECOND_KEY),
+  'xinfo|groups': row(3, READ, 'key', 'Describes the groups.', SECOND_KEY),
+  'xinfo|consumers': row(4, READ, 'key group', "Describes a group's consumers.", SECOND_KEY),
+};
