@@ -24,6 +24,8 @@ export class RelayPeer {
   #kept: KeptLink<ToFollower, RelayGreeting> | undefined;
   /** The run of the node that the link has reached; unset until it has. */
   #reached: string | undefined;
+  /** How much of what is unsent is older than the latest dial. */
+  #staleBytes = 0;
   #hasDropped = false;
 
   constructor(node: NodeRecord, sender: Sender) {
@@ -56,6 +58,7 @@ export class RelayPeer {
     if (this.#reached === undefined || !this.#kept.link.isOpen) return;
     this.#kept.link.sendBinary(PARCELS_FRAME, this.#unsent);
     this.#unsent.clear();
+    this.#staleBytes = 0;
   }
 
   stop(): void {
@@ -79,7 +82,8 @@ export class RelayPeer {
         this.#reached = undefined;
         if (code === 'REFUSED') this.#sender.warn(`cannot relay messages to ${formatAddress(this.node)}: ${reason}`);
         // A node that is not there has no subscribers, and those that it gets later should not hear old news.
-        if (code === 'REFUSED' || code === 'ECONNREFUSED') this.#unsent.clear();
+        if (code === 'REFUSED' || code === 'ECONNREFUSED') this.#unsent.consume(this.#staleBytes);
+        this.#staleBytes = this.#unsent.length;
       },
     });
     return kept;

@@ -42,6 +42,13 @@ export class Tracking implements KeyObserver {
     };
   }
 
+  /** The client whose write is making the present change. Its reads, too, may come upon something that has expired. */
+  get #writer(): Client | undefined {
+    const { running, keyspace } = this.#frontend;
+    const command = running?.lastCommand;
+    return !keyspace.isReclaiming && (command?.mayWrite || command?.name === 'exec') ? running : undefined;
+  }
+
   trackerOf(client: Client): Tracker | undefined {
     return this.#trackers.get(client.id);
   }
@@ -104,8 +111,7 @@ export class Tracking implements KeyObserver {
   }
 
   changed(_database: number, key: Key): void {
-    const { running } = this.#frontend;
-    const writer = running;
+    const writer = this.#writer;
     if (this.broadcasts.prefixCount > 0) this.broadcasts.changed(key, writer);
     this.#invalidate(key, writer);
   }

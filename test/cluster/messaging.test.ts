@@ -1,7 +1,9 @@
 // Pub/sub, keyspace notifications and tracking across the nodes of a sharded group. The tests run in order.
 import { Cluster } from 'ioredis';
 import { beforeAll, expect, test } from 'vitest';
-import type { Deployment } from '../harness/deployment.ts';
+import { sliceOfText } from '../../protocol/bytes.ts';
+import { FIRST_BINARY_KIND, Link, type LinkEnd } from '../../runtime/link.ts';
+import { type Deployment, GROUP } from '../harness/deployment.ts';
 import { until } from '../harness/lab.ts';
 import { answering, ask, connect, type Server } from '../harness/servers.ts';
 import { sharedLab, testLab } from '../harness/test-lab.ts';
@@ -78,6 +80,24 @@ test("ioredis's cluster client gets messages and shard messages", async () => {
   expect(heard.sort()).toEqual(['to a shard', 'to all']);
 });
 
+test.each([
+  ['another deployment', 'f'.repeat(40), '', 'this node belongs to another deployment'],
+  ['a short parcel', null, '\0\x01\0\0\0\x05\0\0\0ab', 'the node cannot read a relayed message'],
+  ['a parcel of no known kind', null, '\x07\0\0\0\0\0\0\0\0', 'the node cannot read a relayed message'],
+])('a relay link is refused for %s', async (_, origin, parcels, reason) => {
+  const [node] = deployment.nodes;
+  const subscriber = await open(node, ['PSUBSCRIBE', '*']);
+  const end = await new Promise<LinkEnd>((closed) => {
+    const greet = (): void => {
+      link.send({ type: 'relay', from: 'a test', deployment: origin });
+      link.sendBinary(FIRST_BINARY_KIND, sliceOfText(parcels));
+    };
+    const link = new Link(node, undefined, { message: greet, closed });
+  });
+  expect(end.reason).toBe(reason);
+  expect(await drain(subscriber)).toEqual([]);
+});
+
 test('an event waits for the frozen replica, on the master and on that replica, while messages pass', async () => {
   const { master, replicas } = await deployment.roles(0);
   const [onMaster, onReplica] = await Promise.all(
@@ -151,4 +171,18 @@ test('messages reach all again after a failover and a restart', async () => {
   await answering(shared, master);
   await deployment.healthy();
   await expectAllToHearAll(deployment.nodes);
+});
+
+test('a node that has lost its place in the shard ends its shard subscriptions', async () => {
+  const { declared, shards } = await deployment.group();
+  const [lost] = shards[0].replicas;
+  const node = deployment.serverOf(lost);
+  const subscriber = await open(node, ['SSUBSCRIBE', KEY]);
+  await deployment.addNode();
+  await freeze(node);
+  await deployment.rest('PUT', `/groups/${GROUP}`, { ...declared, downAfterMs: 500 });
+  await until('the removal', () => deployment.rest('DELETE', `/groups/${GROUP}/nodes/${lost.id}`).then(() => true));
+  await deployment.groupWhere('its replacement', (group) => group.shards[0].replicas.some(({ id }) => id !== lost.id));
+  thaw(node);
+  expect(await subscriber.reply()).toBe(pushOf(['sunsubscribe', KEY, 0]));
 });

@@ -100,7 +100,10 @@ test('caching clients get the same answers and invalidations', async () => {
     ],
     () => [['CLIENT', 'CACHING', dice.pick(words('YES NO'))], ['MULTI'], ['GET', key()], ['STRLEN', key()], ['EXEC']],
     () => [['CLIENT', dice.pick(words('GETREDIR TRACKINGINFO'))]],
-    () => [words('CLIENT TRACKING OFF'), ['CLIENT', 'TRACKING', 'ON', ...dice.pick([[], words('REDIRECT #2')]), ...option()]],
+    () => [
+      words('CLIENT TRACKING OFF'),
+      ['CLIENT', 'TRACKING', 'ON', ...dice.pick([[], words('REDIRECT #2')]), ...option()],
+    ],
     () => [['MGET', key(), key()]],
     () => [['SET', key(), 'v']],
     () => [dice.oneIn(10) ? ['FLUSHALL'] : [dice.pick(words('DEL GETDEL INCR')), key()]],
