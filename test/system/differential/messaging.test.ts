@@ -112,7 +112,9 @@ test('caching clients get the same answers and invalidations', async () => {
   for (const server of [master, redis])
     await (await RawConnection.open(testLab(), server)).call('CLIENT', 'TRACKING', 'ON');
   const opening: [number, string[][]][] = [[2, [['FLUSHALL'], words('SUBSCRIBE __redis__:invalidate')]]];
-  const seen = await expectSameTraffic(800, () => opening.pop() ?? [dice.below(2), dice.pick(choices)()]);
+  // Redis writes a flush's null in the tracking client's protocol, even to a subscriber that speaks the other.
+  const blur = (reply: string): string => reply.replace(':invalidate\r\n_', ':invalidate\r\n$-1');
+  const seen = await expectSameTraffic(800, () => opening.pop() ?? [dice.below(2), dice.pick(choices)()], blur);
   for (const kind of ['\ninvalidate', 'message\r\n$20\r\n__redis__:invalidate', 'overlaps'])
     expect(seen).toContain(kind);
 });
