@@ -1,5 +1,5 @@
 // The decimal digits that Redis gives a double. It uses Loitsch's Grisu2, which for about one number in a thousand
-// gives other digits than JavaScript does, such as 9.999999999999999e+22 for 1e23.
+// gives other digits than JavaScript does, such as sixteen nines for 1e23.
 
 /** `high` x 10^8 + `low`, times 10^`exponent`. */
 export interface Decimal {

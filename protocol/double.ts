@@ -15,6 +15,15 @@ export function formatDouble(value: number): string {
   return scratch.toString('latin1', 0, writeDouble(scratch, 0, value));
 }
 
+/** As C's `%.17g`, which is how ZSCAN gives the scores of a big set. */
+export function formatSeventeenDigits(value: number): string {
+  if (value === 0 || !Number.isFinite(value)) return formatDouble(value);
+  const [digits, power] = value.toExponential(16).split('e');
+  const trimmed = (text: string): string => (text.includes('.') ? text.replace(/\.?0*$/, '') : text);
+  if (Number(power) >= -4 && Number(power) < 17) return trimmed(value.toPrecision(17));
+  return `${trimmed(digits)}e${power[0]}${power.slice(1).padStart(2, '0')}`;
+}
+
 /** Returns where the text ends. */
 export function writeDouble(bytes: Buffer, start: number, value: number): number {
   if (Number.isNaN(value)) return start + bytes.write('nan', start, 'latin1');
