@@ -49,7 +49,7 @@ export class Keyspace {
 
   /** Unix milliseconds. It stands still until `tick`, so a key cannot expire halfway through a command. */
   get now(): number {
-    if (this.#now === 0) this.#readClock();
+    if (this.#now === 0) this.readClock();
     return this.#now;
   }
 
@@ -107,6 +107,12 @@ export class Keyspace {
     this.#now = 0;
   }
 
+  /** As `tick`, but at once, which also brings the times of use up to date. */
+  readClock(): void {
+    this.#now = Date.now();
+    this.usage.advance(this.#now);
+  }
+
   /** Drops everything, and logs nothing. */
   clear(slotted: boolean): void {
     this.slotted = slotted;
@@ -122,11 +128,6 @@ export class Keyspace {
     const [first, second] = [this.stores[one], this.stores[other]];
     this.#replaceStore(one, second);
     this.#replaceStore(other, first);
-  }
-
-  #readClock(): void {
-    this.#now = Date.now();
-    this.usage.advance(this.#now);
   }
 
   #replaceStore(index: number, store: Store): void {

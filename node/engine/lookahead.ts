@@ -42,6 +42,11 @@ export function touchExpected(records: Records): void {
   count = 0;
 }
 
+/** Lets go of the tables of past batches, which may belong to a store that is gone. */
+export function forgetExpected(): void {
+  tables.length = cellsOf.length = count = 0;
+}
+
 function touchRecords({ arena }: Records, found: ArrayLike<Ref>, length: number): void {
   let sum = 0;
   for (let index = 0; index < length; index++) {
