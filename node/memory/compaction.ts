@@ -10,7 +10,7 @@ const STEP_CELLS = 32;
 
 /** Moves a few records. False if there are none to move. Call between commands. */
 export function compactStep({ stores }: Keyspace): boolean {
-  const store = stores.find(needsCompacting);
+  const store = stores.find((one) => mayMove(one) && one.records.arena.isDraining) ?? stores.find(isSparse);
   if (store === undefined) return false;
   const { records } = store;
   const refs: Ref[] = [];
@@ -20,10 +20,14 @@ export function compactStep({ stores }: Keyspace): boolean {
   return true;
 }
 
-function needsCompacting({ records: { arena }, walks }: Store): boolean {
-  // A snapshot follows addresses, so it would miss a record that moved, or meet it twice.
-  if (walks.length > 0 || !arena.hasRoom) return false;
-  if (arena.isDraining) return true;
+/** A snapshot follows addresses, so it would miss a record that moved, or meet it twice. */
+function mayMove({ records, walks }: Store): boolean {
+  return walks.length === 0 && records.arena.hasRoom;
+}
+
+function isSparse(store: Store): boolean {
+  const { arena } = store.records;
+  if (!mayMove(store)) return false;
   arena.dropEmptyPages();
   return arena.spareBytes > Math.max(TOLERATED_BYTES, TOLERATED_SHARE * arena.usedBytes);
 }

@@ -10,6 +10,7 @@ import { Victims } from './victims.ts';
 const SLICE_MS = 1;
 const EVICTIONS_PER_CLOCK_READING = 16;
 const BACKED_UP_WAIT_MS = 5;
+const NEARLY_FULL_SHARE = 0.9;
 
 export class Eviction {
   readonly #frontend: Frontend;
@@ -76,6 +77,7 @@ export class Eviction {
     }
     this.#isScheduled = false;
     keyspace.readClock();
+    if (keyspace.usedBytes < NEARLY_FULL_SHARE * this.#limitBytes) this.#victims.forget();
     const isDone = this.#evictSlice(0);
     const excessBytes = Math.max(0, this.#excessBytes);
     if (!isDone) this.catchUpSoon();

@@ -3,7 +3,7 @@
 import { createRequire } from 'node:module';
 import { forgetExpected } from '../engine/lookahead.ts';
 
-/** The data must have shrunk by this much, and by this share of what is left. */
+/** The data must have let go of this much, and of this share of what is left. */
 const WORTHWHILE_BYTES = 8 << 20;
 const WORTHWHILE_SHARE = 0.1;
 /** V8 starts an incremental collection once it is told of 64 MB of new buffers. This one is never touched. */
@@ -28,8 +28,9 @@ function loadTrim(): Trim {
 
 export class Release {
   #state: 'idle' | 'collecting' | 'trimming' = 'idle';
+  #heldBytes = 0;
   /** Since the last release began. */
-  #mostHeldBytes = 0;
+  #droppedBytes = 0;
   #isAsked = false;
   #ballastAt = Number.NEGATIVE_INFINITY;
   #trim: Trim | undefined;
@@ -42,12 +43,13 @@ export class Release {
 
   /** Call often, with the bytes that the data holds on to. */
   consider(heldBytes: number, mustWait: boolean): void {
-    this.#mostHeldBytes = Math.max(this.#mostHeldBytes, heldBytes);
-    const isWorthwhile = this.#mostHeldBytes - heldBytes > Math.max(WORTHWHILE_BYTES, WORTHWHILE_SHARE * heldBytes);
+    this.#droppedBytes += Math.max(0, this.#heldBytes - heldBytes);
+    this.#heldBytes = heldBytes;
+    const isWorthwhile = this.#droppedBytes > Math.max(WORTHWHILE_BYTES, WORTHWHILE_SHARE * heldBytes);
     if (mustWait || performance.now() < this.#ballastAt + BALLAST_INTERVAL_MS) return;
     if (this.#state === 'idle' && (isWorthwhile || this.#isAsked)) {
       this.#state = 'collecting';
-      this.#mostHeldBytes = heldBytes;
+      this.#droppedBytes = 0;
       this.#isAsked = false;
       forgetExpected();
       this.#collections.register({}, undefined);

@@ -32,8 +32,9 @@ export class Upkeep {
     this.#eviction.catchUpSoon();
     // What a snapshot holds cannot be collected yet.
     this.release.consider(keyspace.usedBytes + keyspace.spareBytes, keyspace.isSaving);
-    let isBusy = true;
-    while (isBusy && performance.now() < endsAt) isBusy = compactStep(keyspace) || this.#ageing.step();
+    let isBusy: boolean;
+    do isBusy = compactStep(keyspace) || this.#ageing.step();
+    while (isBusy && performance.now() < endsAt);
     setTimeout(() => this.#runSlice(), isBusy ? BUSY_PAUSE_MS : IDLE_PAUSE_MS).unref();
   }
 }

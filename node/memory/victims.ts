@@ -74,6 +74,11 @@ export class Victims {
     };
     this.#isVolatile = scope === 'volatile';
     this.#worthOf = orders[order];
+    this.forget();
+  }
+
+  /** Choices go stale, and keep their pages from being freed. */
+  forget(): void {
     this.#chosen = [];
   }
 
