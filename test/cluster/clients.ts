@@ -7,6 +7,9 @@ export interface Application {
   set(key: string, value: string): Promise<unknown>;
   incr(key: string): Promise<number>;
   getAll(keys: string[]): Promise<unknown[]>;
+  /** In one transaction, to a list, a set and a sorted set. */
+  addToAll(keys: string[], member: string): Promise<unknown>;
+  evaluate(script: string, keys: string[], args: string[]): Promise<unknown>;
   close(): unknown;
 }
 
@@ -17,16 +20,29 @@ export const LIBRARIES: Library[] = ['ioredis', 'node-redis'];
 
 const ignore = (): void => {};
 
-function openIoredis({ nodes, sentinels }: Deployment, kind: Kind): Application {
+export function connectIoredis({ nodes, sentinels }: Deployment, kind: Kind, options = {}): Cluster | Redis {
   const client =
     kind === 'sharded'
-      ? new Cluster(nodes.map(({ host, port }) => ({ host, port })))
-      : new Redis({ name: GROUP, sentinels: sentinels.map(({ host, port }) => ({ host, port })) });
+      ? new Cluster(
+          nodes.map(({ host, port }) => ({ host, port })),
+          { redisOptions: options },
+        )
+      : new Redis({ name: GROUP, sentinels: sentinels.map(({ host, port }) => ({ host, port })), ...options });
   client.on('error', ignore);
+  return client;
+}
+
+function openIoredis(deployment: Deployment, kind: Kind): Application {
+  const client = connectIoredis(deployment, kind);
   return {
     set: (key, value) => client.set(key, value),
     incr: (key) => client.incr(key),
     getAll: (keys) => client.mget(keys),
+    async addToAll([list, set, sorted], member) {
+      const results = await client.multi().rpush(list, member).sadd(set, member).zadd(sorted, 1, member).exec();
+      if (!results || results.some(([error]) => error)) throw new Error('the transaction failed');
+    },
+    evaluate: (script, keys, args) => client.eval(script, keys.length, ...keys, ...args),
     close: () => client.disconnect(),
   };
 }
@@ -42,6 +58,9 @@ async function openNodeRedis({ nodes, sentinels }: Deployment, kind: Kind): Prom
     set: (key, value) => client.set(key, value),
     incr: (key) => client.incr(key),
     getAll: (keys) => client.mGet(keys),
+    addToAll: ([list, set, sorted], value) =>
+      client.multi().rPush(list, value).sAdd(set, value).zAdd(sorted, { score: 1, value }).exec(),
+    evaluate: (script, keys, args) => client.eval(script, { keys, arguments: args }),
     close: () => client.destroy(),
   };
 }

@@ -56,3 +56,15 @@ test('a save rule waits for its number of changes', async () => {
   }
   expect(await info(lab, quiet)).toMatchObject({ rdb_saves: '0', rdb_changes_since_last_save: '1' });
 });
+
+test('writes to a big collection wait their turn in a snapshot, which holds it as it was', async () => {
+  const lab = testLab();
+  const node = await startNode(lab, { appendonly: 'no', save: '' });
+  const connection = await RawConnection.open(lab, node);
+  await connection.pipeline(Array(50).fill(['RPUSH', 'big', ...Array(1000).fill('x'.repeat(100))]));
+  const changes = [['RPUSH', 'big', 'y'], ['MULTI'], ['LPOP', 'big'], ['EXEC'], ['RPUSH', 'big', 'z']];
+  expect((await connection.pipeline([['BGSAVE'], ...changes])).at(-1)).toBe(':50001\r\n');
+  await until('the snapshot', async () => (await info(lab, node)).rdb_bgsave_in_progress === '0');
+  await restart(lab, node, 'SIGKILL');
+  expect(await ask(lab, node, 'LLEN', 'big')).toBe(50_000);
+});
