@@ -2,29 +2,43 @@
 import { cpus } from 'node:os';
 import { Argument, Command, Option } from 'commander';
 import { installTools } from '../test/harness/tools.ts';
+import { benchCapacity } from './capacity.ts';
+import { benchEviction } from './eviction.ts';
 import { benchFailover, FAULTS } from './failover.ts';
 import { movePrivate } from './machines.ts';
 import { benchPersistence } from './persistence.ts';
 import { benchReplication } from './replication.ts';
 import { SYSTEMS } from './systems.ts';
 import { benchThroughput } from './throughput.ts';
+import { benchTypes, TYPES } from './types.ts';
 import { benchSoak, benchStartup } from './up.ts';
 
-const USUAL_PARTS = ['failover', 'throughput', 'replication', 'persistence', 'startup'];
+const USUAL_PARTS = [
+  'failover',
+  'throughput',
+  'types',
+  'eviction',
+  'capacity',
+  'replication',
+  'persistence',
+  'startup',
+];
 const among = (flags: string, names: string[]): Option => new Option(flags).choices(names).default(names);
 
 const program = new Command('npm run bench --')
   .addArgument(new Argument('[parts...]').choices([...USUAL_PARTS, 'soak']).default(USUAL_PARTS))
   .addOption(among('--systems <names...>', Object.keys(SYSTEMS)))
   .addOption(among('--faults <names...>', Object.keys(FAULTS)))
+  .addOption(among('--types <names...>', Object.keys(TYPES)))
   .option('--runs <count>', 'runs behind each median', Number, 5)
   .option('--keys <count>', 'the keys that are saved, loaded and copied', Number, 5_000_000)
   .option('--minutes <count>', 'the length of the soak', Number, 10)
   .parse();
 const parts: string[] = program.processedArgs[0];
-const { systems, faults, runs, keys, minutes } = program.opts<{
+const { systems, faults, types, runs, keys, minutes } = program.opts<{
   systems: string[];
   faults: string[];
+  types: string[];
   runs: number;
   keys: number;
   minutes: number;
@@ -38,6 +52,9 @@ if (cuts) movePrivate();
 console.log(`${cpus().length} x ${cpus()[0].model}, Node ${process.version}`);
 if (parts.includes('failover')) await benchFailover(systems, faults, runs);
 if (parts.includes('throughput')) await benchThroughput(runs);
+if (parts.includes('types')) await benchTypes(types, runs);
+if (parts.includes('eviction')) await benchEviction();
+if (parts.includes('capacity')) await benchCapacity();
 if (parts.includes('replication')) await benchReplication(runs);
 if (parts.includes('persistence')) await benchPersistence(keys, runs);
 if (parts.includes('startup')) await benchStartup(runs);

@@ -1,9 +1,9 @@
 // One node beside one Valkey, taking turns. The figure is commands per second of the server's processor time, because
 // on a small machine the load generator limits commands per second of the clock.
-import { readdirSync, readFileSync } from 'node:fs';
-import { freePorts, HOST, type Lab, PICKET } from '../test/harness/lab.ts';
-import { answering, ask, type Flags, type Server, toArguments } from '../test/harness/servers.ts';
+import { HOST, type Lab } from '../test/harness/lab.ts';
+import { ask, type Flags, type Server } from '../test/harness/servers.ts';
 import { inLab, median, printHead, printRow } from './report.ts';
+import { NO_LOG, processorSeconds, residentBytes, startBoth } from './servers.ts';
 
 interface Load {
   readonly title: string;
@@ -15,7 +15,6 @@ interface Load {
 
 const each = (commands: string[], pipelines: number[]): Load['cases'] =>
   commands.flatMap((command) => pipelines.map((pipeline) => [command, pipeline] as const));
-const NO_LOG = { appendonly: 'no' };
 /** Rewrites are off, because Valkey's runs in a child process whose time would not be counted. */
 const LOG = { appendonly: 'yes', 'auto-aof-rewrite-percentage': 0 };
 
@@ -31,32 +30,6 @@ const LOADS: Load[] = [
   { title: '100k keys of 4 KB', keys: 1e5, valueBytes: 4096, flags: NO_LOG, cases: each(['set', 'get'], [16]) },
   { title: '1M keys of 32 B, log on', keys: 1e6, valueBytes: 32, flags: LOG, cases: each(['set'], [1, 16]) },
 ];
-
-/** The scheduler's own count, in nanoseconds, summed over the threads. */
-function processorSeconds({ program: { pid } }: Server): number {
-  const times = readdirSync(`/proc/${pid}/task`).map((thread) =>
-    readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8'),
-  );
-  return times.reduce((sum, line) => sum + Number.parseInt(line, 10), 0) / 1e9;
-}
-
-function residentBytes({ program: { pid } }: Server): number {
-  return 1024 * Number(/^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]);
-}
-
-async function start(lab: Lab, command: string[], flags: Flags): Promise<Server> {
-  const [dir, port] = [lab.folder(), await freePorts()];
-  const program = lab.run([
-    'taskset',
-    '-c',
-    0,
-    ...command,
-    ...toArguments({ dir, bind: HOST, port, save: '', ...flags }),
-  ]);
-  const server = { host: HOST, port, dir, program };
-  await answering(lab, server);
-  return server;
-}
 
 /** Thousands of commands per processor-second. */
 async function drive(
@@ -75,7 +48,7 @@ async function drive(
 }
 
 async function compare(lab: Lab, load: Load, runs: number): Promise<void> {
-  const servers = [await start(lab, [...PICKET, 'node'], load.flags), await start(lab, ['valkey-server'], load.flags)];
+  const servers = await startBoth(lab, load.flags);
   const print = (what: string, [ours, theirs]: number[]): void =>
     printRow(load.title, what, Math.round(ours), Math.round(theirs), (ours / theirs).toFixed(2));
   const bytesPerKey: number[] = [];
