@@ -1,9 +1,8 @@
 // Publish and subscribe.
 import type { Slice } from '../../protocol/bytes.ts';
 import type { PUBSUB_COMMANDS } from '../../protocol/commands/table.ts';
-import { matchesGlob } from '../../protocol/glob.ts';
 import { refusals } from '../../protocol/resp/errors.ts';
-import type { Kind } from '../messaging/audience.ts';
+import { type Kind, matchesChannel } from '../messaging/audience.ts';
 import type { NodeCall, NodeHandlers } from './call.ts';
 
 const namesOf = ({ args }: NodeCall): Slice[] => Array.from({ length: args.count - 1 }, (_, at) => args.bytes(at + 1));
@@ -21,7 +20,7 @@ function list({ args, reply, node }: NodeCall, kind: Kind): void {
   if (args.count > 3)
     throw refusals.because(`unknown subcommand or wrong number of arguments for '${args.text(1)}'. Try PUBSUB HELP.`);
   const names = Array.from(node.frontend.pubsub.audience[kind].all, ({ key }) => key);
-  const matching = args.count === 2 ? names : names.filter((name) => matchesGlob(args.bytes(2), name));
+  const matching = args.count === 2 ? names : names.filter((name) => matchesChannel(args.bytes(2), name));
   reply.array(matching.length);
   for (const name of matching) reply.bulk(name);
 }

@@ -9,6 +9,11 @@ export type Kind = 'channels' | 'patterns' | 'shardChannels';
 
 const [ARRAY, PUSH] = Buffer.from('*>');
 
+/** Unlike the empty key, the empty channel is not matched by a star. */
+export function matchesChannel(pattern: Span, channel: Span): boolean {
+  return channel.start === channel.end ? pattern.start === pattern.end : matchesGlob(pattern, channel);
+}
+
 export class Audience implements Record<Kind, Topics> {
   readonly channels = new Topics();
   readonly patterns = new Topics();
@@ -21,7 +26,7 @@ export class Audience implements Record<Kind, Topics> {
     let count = this.#send(this.channels.find(channel), 'message', channel, message, shows);
     if (this.patterns.all.size === 0) return count;
     for (const topic of this.patterns.all) {
-      if (matchesGlob(topic.key, channel)) count += this.#send(topic, 'pmessage', channel, message, shows);
+      if (matchesChannel(topic.key, channel)) count += this.#send(topic, 'pmessage', channel, message, shows);
     }
     return count;
   }

@@ -91,19 +91,18 @@ test('caching clients get the same answers and invalidations', async () => {
     words,
   );
   const option = (): string[] => (dice.oneIn(2) ? [] : dice.pick([...options, ['BCAST', 'PREFIX', key()]]));
+  // Redis may tell a client of keys that it read before it stopped tracking, so all are invalidated then.
+  const stop = [words('CLIENT TRACKING OFF'), words('MSET a 1 ab 1 b 1')];
   const choices = [
     () => [['CLIENT', 'TRACKING', 'ON', ...option(), ...option()]],
-    () => [dice.pick([words('CLIENT TRACKING OFF'), words('HELLO 2'), words('HELLO 3'), words('HELLO 3')])],
+    () => dice.pick([stop, [words('HELLO 2')], [words('HELLO 3')], [words('HELLO 3')]]),
     () => [
       ['CLIENT', 'CACHING', dice.pick(words('YES NO maybe'))],
       ['GET', key()],
     ],
     () => [['CLIENT', 'CACHING', dice.pick(words('YES NO'))], ['MULTI'], ['GET', key()], ['STRLEN', key()], ['EXEC']],
     () => [['CLIENT', dice.pick(words('GETREDIR TRACKINGINFO'))]],
-    () => [
-      words('CLIENT TRACKING OFF'),
-      ['CLIENT', 'TRACKING', 'ON', ...dice.pick([[], words('REDIRECT #2')]), ...option()],
-    ],
+    () => [...stop, ['CLIENT', 'TRACKING', 'ON', ...dice.pick([[], words('REDIRECT #2')]), ...option()]],
     () => [['MGET', key(), key()]],
     () => [['SET', key(), 'v']],
     () => [dice.oneIn(10) ? ['FLUSHALL'] : [dice.pick(words('DEL GETDEL INCR')), key()]],
