@@ -1,7 +1,7 @@
 // The dictionary against a Map, and its promises about handles, scans, chance and memory.
 import { expect, test } from 'vitest';
 import { Dictionary, NO_HANDLE } from '../../node/types/dictionary/dictionary.ts';
-import { allPositions } from '../../node/types/positions.ts';
+import { allPositions, sampleOf } from '../../node/types/positions.ts';
 import { NO_BYTES, sliceOfText, textOf } from '../../protocol/bytes.ts';
 import { Dice } from '../engine/dice.ts';
 
@@ -71,7 +71,7 @@ test('chance favours no element, however unevenly the pages are filled', () => {
   for (const count of [1, 48]) {
     const tally = new Map<number, number>();
     for (let round = 0; round < (96 * 500) / count; round++) {
-      dictionary.sample(count, (handle) => tally.set(handle, (tally.get(handle) ?? 0) + 1));
+      sampleOf(dictionary, count, (handle) => tally.set(handle, (tally.get(handle) ?? 0) + 1));
     }
     expect(tally.size).toBe(96);
     // Nine standard deviations.

@@ -4,7 +4,6 @@ import { readVarint, varintBytes } from '../../../protocol/varint.ts';
 import { hashOf } from '../../engine/key.ts';
 import type { ValueObject } from '../../engine/value-type.ts';
 import { itemAt, itemEnd } from '../pack.ts';
-import { sampleOf } from '../positions.ts';
 import { Elements, type Handle, NO_HANDLE } from './elements.ts';
 import { HandleIndex } from './handle-index.ts';
 
@@ -103,11 +102,6 @@ export class Dictionary implements ValueObject {
   /** Every element is as likely as any other. There must be one. */
   random(): Handle {
     return this.#elements.random();
-  }
-
-  /** Visits `count` different elements, at most `size`, chosen fairly. `visit` must change nothing. */
-  sample(count: number, visit: (handle: Handle) => void): void {
-    sampleOf(this, count, visit);
   }
 
   clone(): Dictionary {
