@@ -67,8 +67,9 @@ async function expectSameTraffic(stepCount: number, draw: () => [number, string[
 test('subscribers get the same confirmations and messages', async () => {
   const dice = new Dice(`pubsub${SEED}`);
   const random = new RandomCommands(dice, { channel: () => dice.pick(['', 'k\0\xff', ...words('a ab b')]) });
-  const rows = Object.entries(PUBSUB_COMMANDS);
-  const others = [words('HELLO 2'), words('HELLO 3'), words('HELLO 3'), ['RESET'], words('GET none'), ['PING']];
+  const all = Object.entries(PUBSUB_COMMANDS);
+  const rows = [...all, ...all.filter(([name]) => /^(s?publish|subscribe)$/.test(name))];
+  const others = [words('HELLO 2'), words('HELLO 3'), words('HELLO 3'), words('HELLO 3'), ['RESET'], words('GET none'), ['PING']];
   const draw = (): [number, string[][]] => {
     const [name, { syntax }] = dice.pick(rows);
     const command = dice.oneIn(6) ? dice.pick(others) : random.next(name, syntax);
@@ -103,6 +104,7 @@ test('caching clients get the same answers and invalidations', async () => {
     () => [['CLIENT', 'CACHING', dice.pick(words('YES NO'))], ['MULTI'], ['GET', key()], ['STRLEN', key()], ['EXEC']],
     () => [['CLIENT', dice.pick(words('GETREDIR TRACKINGINFO'))]],
     () => [...stop, ['CLIENT', 'TRACKING', 'ON', ...dice.pick([[], words('REDIRECT #2')]), ...option()]],
+    () => [['CLIENT', 'TRACKING', 'ON', 'BCAST', 'PREFIX', key()]],
     () => [['MGET', key(), key()]],
     () => [['SET', key(), 'v']],
     () => [dice.oneIn(10) ? ['FLUSHALL'] : [dice.pick(words('DEL GETDEL INCR')), key()]],
