@@ -8,6 +8,7 @@ import type { NodeFacts } from '../commands/call.ts';
 import { NODE_COMMANDS } from '../commands/node-commands.ts';
 import type { Keyspace } from '../engine/keyspace.ts';
 import { Eviction } from '../memory/eviction.ts';
+import { Upkeep } from '../memory/upkeep.ts';
 import { PubSub } from '../messaging/pubsub.ts';
 import { Tracking } from '../messaging/tracking.ts';
 import { Meter } from '../monitoring/meter.ts';
@@ -53,6 +54,7 @@ export class Frontend {
   readonly pubsub: PubSub;
   readonly tracking: Tracking;
   readonly eviction: Eviction;
+  readonly upkeep: Upkeep;
   readonly scripts: Scripts;
   /** Clients whose next command was told to wait. */
   readonly waiting = new Set<Client>();
@@ -98,6 +100,7 @@ export class Frontend {
     this.pubsub = new PubSub(this);
     this.tracking = new Tracking(this);
     this.eviction = new Eviction(this);
+    this.upkeep = new Upkeep(keyspace, this.eviction);
     this.scripts = new Scripts(this);
     keyspace.onValueSaved = () => this.resumeWaiting();
   }
