@@ -114,6 +114,11 @@ export class Follower {
     this.leaseAskedAt = NEVER;
   }
 
+  /** How long its oldest unanswered write or question has waited. */
+  lagMs(now: number): number {
+    return this.#debt ? now - this.#debt.since : 0;
+  }
+
   overdueAt({ downAfterMs, busyAfterMs }: Pick<GroupSpec, 'downAfterMs' | 'busyAfterMs'>): number {
     if (!this.#debt || this.failing) return Number.POSITIVE_INFINITY;
     const workMs = this.#busyBytes === 0 ? 0 : Math.min(this.#busyBytes / BUSY_BYTES_PER_MS, busyAfterMs);

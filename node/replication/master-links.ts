@@ -61,6 +61,10 @@ export class MasterLinks {
     });
   }
 
+  get heardAt(): number {
+    return this.#heardAt;
+  }
+
   get #master(): Peer | undefined {
     const { following } = this.#parts.member;
     return following && this.#peers.get(following.master.incarnation);

@@ -120,6 +120,11 @@ export class Supervision {
     this.#alarm.ringBy(0);
   }
 
+  /** When the master was last heard, on the monotonic clock. */
+  get masterHeardAt(): number {
+    return this.#masterLinks.heardAt;
+  }
+
   /** Call when the log has grown, or more of it is safe. */
   logProgressed(): void {
     this.member.mastership?.settle(performance.now());
