@@ -1,5 +1,5 @@
 // One client that caches: what it asked for, and how invalidations reach it.
-import { type Span, sliceOfText } from '../../protocol/bytes.ts';
+import { bufferOf, Slice, type Span, sliceOfText } from '../../protocol/bytes.ts';
 import { Reply } from '../../protocol/resp/reply.ts';
 import type { NodeFacts } from '../commands/call.ts';
 import type { Client } from '../server/client.ts';
@@ -23,12 +23,14 @@ export class Tracker {
   /** CLIENT CACHING has made an exception of the next command or transaction. */
   isExcepting = false;
   isRedirectBroken = false;
+  readonly #node: NodeFacts;
   readonly #own: Outlet;
   readonly #target: Outlet;
 
   constructor(client: Client, options: TrackingOptions, node: NodeFacts) {
     this.client = client;
     this.options = options;
+    this.#node = node;
     this.#own = new Outlet(client, node);
     this.#target = options.redirect ? new Outlet(options.redirect, node) : this.#own;
   }
@@ -67,7 +69,14 @@ export class Tracker {
 
   /** It need not wait for the write to be safe: at worst the client reads again, and that read waits. */
   #send(outlet: Outlet): void {
-    outlet.send(writer.output, 'nothing');
+    const { client } = outlet;
+    if (client.isBlocked && client === this.#node.frontend.running) {
+      // Its command is running again, and the reply, which is pushed too, must come first.
+      const push = Slice.of(Buffer.from(bufferOf(writer.output)));
+      process.nextTick(() => outlet.send(push, 'nothing'));
+    } else {
+      outlet.send(writer.output, 'nothing');
+    }
     writer.output.clear();
   }
 }

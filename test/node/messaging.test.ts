@@ -77,6 +77,14 @@ describe('a client that caches', () => {
     expect(await drain(client)).toEqual([OK, invalidation('key'), bulk('1')]);
   });
 
+  test('is told of the write of its blocked command after the reply', async () => {
+    const client = await open(TRACK, ['LLEN', 'to']);
+    client.send(encode(['BLMOVE', 'from', 'to', 'LEFT', 'LEFT', 0]));
+    await until('it to block', async () => (await other.call('INFO', 'clients')).includes('blocked_clients:1'));
+    await other.call('LPUSH', 'from', 'job');
+    expect(await drain(client)).toEqual([bulk('job'), invalidation('to')]);
+  });
+
   test.each([[['FLUSHALL']], [['SWAPDB', 0, 1]]])('is told once to drop everything by %j', async (command) => {
     const client = await open(['MSET', 'a', 1], ['COPY', 'a', 'a', 'DB', 1], TRACK, ['GET', 'a']);
     await other.call(...command);

@@ -69,7 +69,15 @@ test('subscribers get the same confirmations and messages', async () => {
   const random = new RandomCommands(dice, { channel: () => dice.pick(['', 'k\0\xff', ...words('a ab b')]) });
   const all = Object.entries(PUBSUB_COMMANDS);
   const rows = [...all, ...all.filter(([name]) => /^(s?publish|subscribe)$/.test(name))];
-  const others = [words('HELLO 2'), words('HELLO 3'), words('HELLO 3'), words('HELLO 3'), ['RESET'], words('GET none'), ['PING']];
+  const others = [
+    words('HELLO 2'),
+    words('HELLO 3'),
+    words('HELLO 3'),
+    words('HELLO 3'),
+    ['RESET'],
+    words('GET none'),
+    ['PING'],
+  ];
   const draw = (): [number, string[][]] => {
     const [name, { syntax }] = dice.pick(rows);
     const command = dice.oneIn(6) ? dice.pick(others) : random.next(name, syntax);
