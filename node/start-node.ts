@@ -6,8 +6,9 @@ import type { Settings } from '../protocol/options.ts';
 import { type Credentials, requireCredentials } from '../runtime/credentials.ts';
 import { claimDataDirectory } from '../runtime/data-directory.ts';
 import { DamageError } from '../runtime/durable-file.ts';
-import { announcedHost, listen } from '../runtime/listener.ts';
+import { type Acceptor, announcedHost, listen } from '../runtime/listener.ts';
 import type { Logger } from '../runtime/logger.ts';
+import { SideDoor } from '../runtime/side-door.ts';
 import { StartupError } from '../runtime/startup-error.ts';
 import { Node } from './node.ts';
 import { IDENTITY_FILE, Identity } from './persistence/identity.ts';
@@ -61,12 +62,12 @@ export async function startNode(
   }
 
   // The port comes first, so that a clash shows before a long load. Connections queue until the load is over.
-  const server = await listen(
-    { host: bind, port },
-    { client: (wire) => node.frontend.accept(wire), link: (wire) => node.acceptLink(wire) },
-    (error) => logger.error(`cannot accept a connection: ${error.message}`),
+  const acceptor: Acceptor = { client: (wire) => node.frontend.accept(wire), link: (wire) => node.acceptLink(wire) };
+  const server = await listen({ host: bind, port }, acceptor, (error) =>
+    logger.error(`cannot accept a connection: ${error.message}`),
   );
   const node: Node = loadNode({ ...settings, announceHost }, credentials, identity, logger);
+  node.frontend.scripts.run.watchdog.door = new SideDoor(server, acceptor, logger);
   logger.info(
     { id: node.record.id, keys: node.keyspace.keyCount },
     `listening on ${formatAddress({ host: bind, port })}`,

@@ -5,7 +5,7 @@ import { opensLink } from './link.ts';
 import { StartupError } from './startup-error.ts';
 import { Wire, type WireListener } from './wire.ts';
 
-const BACKLOG = 4096;
+export const BACKLOG = 4096;
 
 export interface Acceptor {
   /** Called for every connection, before it has sent anything. */
@@ -23,10 +23,16 @@ export function listenError(address: Address, error: NodeJS.ErrnoException): Sta
   return new StartupError(`cannot listen on ${formatAddress(address)}: ${causes[error.code ?? ''] ?? error.message}`);
 }
 
-function accept(socket: Socket, acceptor: Acceptor): void {
+/** Takes a socket, or its descriptor. */
+export function accept(socket: Socket | number, acceptor: Acceptor): void {
   const wire = Wire.adopt(socket, {
     received(block, length) {
       const isLink = opensLink(block, length);
+      // Replication must not start in the middle of a command. The peer dials again.
+      if (isLink && wire.isPolled) {
+        wire.destroy();
+        return;
+      }
       if (isLink) client.closed(undefined);
       wire.listener = isLink ? acceptor.link(wire) : client;
       wire.listener.received(block, length);

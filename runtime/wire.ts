@@ -1,6 +1,6 @@
 // A TCP connection without the stream machinery on its hot path. All use of Node's private socket handle is here.
-import { writeSync } from 'node:fs';
-import { connect, Socket, type SocketConstructorOpts } from 'node:net';
+import { readSync, writeSync } from 'node:fs';
+import { connect, type Server, Socket, type SocketConstructorOpts } from 'node:net';
 import type { Address } from '../protocol/address.ts';
 import { Block } from '../protocol/bytes.ts';
 import { SendQueue } from './send-queue.ts';
@@ -12,6 +12,9 @@ const KEEPALIVE_MS = 60_000;
 
 /** Every connection of the thread reads into this one block. */
 const readBlock = Block.allocate(READ_BYTES);
+
+/** For reads made while a command that came in `readBlock` is still running. */
+let pollBlock: Block | undefined;
 
 export interface WireListener {
   /** The bytes are valid only during the call. */
@@ -27,6 +30,20 @@ interface HandleOwner {
   _handle: { readonly fd: number } | null;
 }
 
+/** Negative once it has closed. */
+export function descriptorOf(owner: Socket | Server): number {
+  return (owner as unknown as HandleOwner)._handle?.fd ?? -1;
+}
+
+/** Ends the socket and leaves its connection open. */
+export function takeHandle(socket: Socket): unknown {
+  const owner = socket as unknown as HandleOwner;
+  const handle = owner._handle;
+  owner._handle = null;
+  socket.destroy();
+  return handle;
+}
+
 type ReadOptions = { readonly buffer: Buffer; callback(length: number): boolean };
 
 export class Wire {
@@ -35,6 +52,8 @@ export class Wire {
   backlogBytes = 0;
   /** How much of all the backlog so far the kernel has taken. It stands still while the peer does not read. */
   drainedBytes = 0;
+  /** What the listener is being given was read in the middle of a command. */
+  isPolled = false;
   readonly socket: Socket;
   readonly #queue = new SendQueue();
   #open = true;
@@ -66,16 +85,31 @@ export class Wire {
   }
 
   /** Only a socket made with `onread` can reuse one read buffer, so an accepted socket's handle moves to a new one. */
-  static adopt(accepted: Socket, listener: WireListener): Wire {
-    const owner = accepted as unknown as HandleOwner;
-    const handle = owner._handle;
-    owner._handle = null;
-    accepted.destroy();
-    return new Wire(listener, (onread) => new Socket({ handle, onread, allowHalfOpen: true } as SocketConstructorOpts));
+  static adopt(accepted: Socket | number, listener: WireListener): Wire {
+    const source: object = typeof accepted === 'number' ? { fd: accepted } : { handle: takeHandle(accepted) };
+    return new Wire(
+      listener,
+      (onread) => new Socket({ ...source, onread, allowHalfOpen: true } as SocketConstructorOpts),
+    );
   }
 
   get isOpen(): boolean {
     return this.#open;
+  }
+
+  get descriptor(): number {
+    return descriptorOf(this.socket);
+  }
+
+  /** Reads what has arrived, without the event loop. An end or a failure is left for that to find. */
+  poll(): void {
+    if (!this.#open || !this.#reading) return;
+    pollBlock ??= Block.allocate(READ_BYTES);
+    const length = this.#readNow(pollBlock.bytes);
+    if (length === 0) return;
+    this.isPolled = true;
+    this.listener.received(pollBlock, length);
+    this.isPolled = false;
   }
 
   /** The caller may reuse the bytes at once: whatever the kernel does not take now is copied. */
@@ -108,10 +142,17 @@ export class Wire {
     this.socket.destroy();
   }
 
-  #writeNow(bytes: Buffer, start: number, end: number): number {
-    const descriptor = (this.socket as unknown as HandleOwner)._handle?.fd ?? -1;
+  #readNow(bytes: Buffer): number {
     try {
-      return writeSync(descriptor, bytes, start, Math.min(end - start, 1 << 30));
+      return readSync(this.descriptor, bytes, 0, bytes.length, null);
+    } catch {
+      return 0;
+    }
+  }
+
+  #writeNow(bytes: Buffer, start: number, end: number): number {
+    try {
+      return writeSync(this.descriptor, bytes, start, Math.min(end - start, 1 << 30));
     } catch {
       // A full socket and a broken one both take the slow path, which waits for the first and reports the second.
       return 0;

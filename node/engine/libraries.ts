@@ -1,5 +1,5 @@
 // The source code of the function libraries, which is data: it is logged, saved and replicated with the keys.
-import { bufferOf, Slice, type Span, sliceOfText } from '../../protocol/bytes.ts';
+import { bufferOf, NO_BYTES, Slice, type Span, sliceOfText } from '../../protocol/bytes.ts';
 import type { Journal } from './journal.ts';
 
 export class Libraries {
@@ -21,6 +21,10 @@ export class Libraries {
     if (!journal.enabled) return;
     journal.effects.putLibrary(sliceOfText(name), source);
     journal.stampAll();
+  }
+
+  removeAll(journal: Journal): void {
+    for (const name of this.#sources.keys()) this.put(name, NO_BYTES, journal);
   }
 
   /** Logs nothing. */

@@ -3,6 +3,9 @@ import { EventEmitter } from 'node:events';
 import { sendHeartbeats } from '../../../node/replication/heartbeats.ts';
 import { running, Thread } from '../os/scheduler.ts';
 
+// Only a busy script uses these, and the simulator runs none.
+export { MessageChannel, receiveMessageOnPort } from 'node:worker_threads';
+
 class Port extends EventEmitter {
   other!: Port;
   readonly thread: Thread;
