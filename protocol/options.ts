@@ -99,7 +99,7 @@ export const OPTIONS = {
   ),
   remote: option(yesOrNo, { node: 'no' }, 'A remote replica is never waited for, and never promoted unasked.'),
   appendonly: option(yesOrNo, { node: 'yes' }, 'Whether writes are logged to disk.'),
-  appendfsync: live(oneOf('always', 'everysec', 'no'), { node: 'everysec' }, 'How often the log is forced to disk.'),
+  appendfsync: live(oneOf('everysec', 'always', 'no'), { node: 'everysec' }, 'How often the log is forced to disk.'),
   autoAofRewritePercentage: live(
     integer('PERCENT', 0, 100_000),
     { node: '100' },

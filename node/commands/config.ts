@@ -81,8 +81,9 @@ function parse(node: NodeFacts, option: NamedOption, text: string): unknown {
 /** Asking for what is so already succeeds, since tools set options without looking first. */
 function isUnchanged(node: NodeFacts, name: string, text: string): boolean {
   const option = OPTIONS.get(name);
+  const present = textOfSetting(node, name);
   try {
-    return textOfSetting(node, name) === (option ? option.format(option.parse(text)) : text.toLowerCase());
+    return present === text || present === (option ? option.format(option.parse(text)) : text.toLowerCase());
   } catch (error) {
     if (error instanceof BadValue) return false;
     throw error;

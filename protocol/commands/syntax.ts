@@ -10,6 +10,8 @@ export interface SyntaxArgument {
 }
 
 const PIECE = /[[\]<>()|]|[^\s[\]<>()|]+/g;
+/** `BY ONE|BY OTHER` means `BY ONE|OTHER`. */
+const REPEATED_WORD = /(?<=\b([A-Z]+) [A-Z]+)\|\1 /g;
 const KEY_NAME = /^(\w*key|source|destination)$/;
 
 const isValue = ({ token, flags }: SyntaxArgument): boolean => token === undefined && !flags.includes('optional');
@@ -65,7 +67,9 @@ function joinChoices([first, ...rest]: readonly SyntaxArgument[][]): SyntaxArgum
       choices.push(asOne(items.splice(hasValues ? tokenAt : -1)));
     }
     const valuesEnd = next.findIndex((item, at) => at > 0 && !isValue(item));
-    const isWhole = valuesEnd < 0 && index < rest.length - 1 && isBareToken(next[0]);
+    // Values after the last of a longer list belong to it alone, as in `[NX|XX|IFEQ value]`.
+    const isWhole =
+      valuesEnd < 0 && isBareToken(next[0]) && (index < rest.length - 1 || (items.length === 0 && choices.length > 1));
     hasValues ||= isWhole && next.length > 1;
     const length = !hasValues ? 1 : valuesEnd < 0 ? next.length : valuesEnd;
     choices.push(asOne(next.slice(0, length)));
@@ -87,8 +91,7 @@ function sequence(pieces: string[]): { items: SyntaxArgument[]; repeats: boolean
     else if (piece === '[') addOptional(stretch, sequence(pieces));
     else stretch.push('<('.includes(piece) ? asOne(sequence(pieces).items) : word(piece));
   }
-  const items = joinChoices(stretches);
-  return { items, repeats };
+  return { items: joinChoices(stretches), repeats };
 }
 
 function addOptional(stretch: SyntaxArgument[], { items, repeats }: ReturnType<typeof sequence>): void {
@@ -100,5 +103,5 @@ function addOptional(stretch: SyntaxArgument[], { items, repeats }: ReturnType<t
 }
 
 export function parseSyntax(syntax: string): SyntaxArgument[] {
-  return joinTokens(sequence(syntax.match(PIECE) ?? []).items);
+  return joinTokens(sequence(syntax.replace(REPEATED_WORD, '|').match(PIECE) ?? []).items);
 }

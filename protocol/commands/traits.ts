@@ -56,7 +56,8 @@ const POLICIES = byName({
 /** Any other command is in its group's category. */
 const CATEGORIES = byName({
   connection: 'asking client readonly readwrite select wait waitaof',
-  dangerous: 'info lastsave role',
+  dangerous: 'info',
+  'admin dangerous': 'lastsave role',
   'keyspace dangerous': 'flushall flushdb keys restore swapdb',
   'set sortedset list dangerous': 'sort sort_ro',
   keyspace: 'object',
@@ -96,6 +97,7 @@ export function categoriesOf({
   if (subcommands.length > 0 && arity === -2) return ['@slow'];
   const own = CATEGORIES.get(name.split('|')[0]) ?? GROUP_CATEGORIES[group] ?? group;
   const categories = [
+    own.includes('keyspace') && 'keyspace',
     writes && 'write',
     flags.includes('readonly') && group !== 'scripting' && 'read',
     ...own.split(' '),
@@ -103,7 +105,7 @@ export function categoriesOf({
     flags.includes('fast') ? 'fast' : 'slow',
     flags.includes('blocking') && 'blocking',
   ];
-  return categories.filter(Boolean).map((category) => `@${category}`);
+  return [...new Set(categories)].filter(Boolean).map((category) => `@${category}`);
 }
 
 /** For the first key, and for the others if they are used in another way. */

@@ -63,7 +63,8 @@ export function writeInfos(reply: Reply, commands: readonly (CommandFacts | unde
     reply.set(tips.length);
     for (const tip of tips) reply.text(tip);
     writeKeySpecifications(reply, command);
-    writeInfos(reply, command.subcommands);
+    if (command.subcommands.length > 0) writeInfos(reply, command.subcommands);
+    else reply.set(0);
   }
 }
 

@@ -40,7 +40,7 @@ test.each([
   ['--http-port 8500', /^unknown option '--http-port'/],
   ['--port', /--port .* missing/],
   ['--port 65536', /--port .*'65536'.* from 1 to 65535/],
-  ['--appendfsync sometimes', /--appendfsync .*'sometimes'.* always, everysec, no/],
+  ['--appendfsync sometimes', /--appendfsync .*'sometimes'.* everysec, always, no/],
   ['--proto-max-bulk-len 1tb', /--proto-max-bulk-len .*'1tb'.* from 1mb to 512mb/],
   ['--save 60', /--save .*'60'.* pairs of seconds and changes/],
   ['--sentinels localhost', /--sentinels .*'localhost'.* host:port/],

@@ -17,6 +17,8 @@ export const LEFT_OUT_COMMANDS = {
   debug: leftOut(-2, 'look inside with INFO, OBJECT, MEMORY, SLOWLOG and LATENCY'),
   lolwut: leftOut(-1, 'INFO server gives the version'),
   failover: leftOut(-1, SWITCHOVER),
+  migrate: leftOut(-6, 'copy a key to another server with DUMP and RESTORE'),
+  'restore-asking': leftOut(-4, 'Picket never answers ASK, so use RESTORE'),
   sync: leftOut(1, OWN_REPLICATION),
   psync: leftOut(-3, OWN_REPLICATION),
   replconf: leftOut(-1, OWN_REPLICATION),
