@@ -2,13 +2,15 @@
 import { Block, Slice, type Span } from '../../protocol/bytes.ts';
 import { type Int64, writeInt64 } from '../../protocol/integer.ts';
 import { expectWork } from '../../protocol/large-work.ts';
-import { LengthForm, requireFormat, StringForm } from './format.ts';
+import { LengthForm, requireFormat, requireWithinLimit, StringForm } from './format.ts';
 import { decompress } from './lzf.ts';
 
-export const MAX_STRING_BYTES = 512 << 20;
-/** What the compressed strings of one reader may come to together. */
-export const MAX_INFLATED_BYTES = 1 << 30;
-
+const MAX_STRING_BYTES = 512 << 20;
+/** What the compressed strings of one reader may come to together, and likewise the elements made from it. */
+const MAX_INFLATED_BYTES = 1 << 30;
+/** What an element is taken to cost beside its bytes. */
+const ELEMENT_BYTES = 16;
+const TOO_MUCH = 'it holds more than 1 GB';
 const LONGEST_INTEGER = 20;
 
 /** The decimal form, in memory of its own. */
@@ -23,6 +25,7 @@ export class RdbReader {
   readonly #end: number;
   #at: number;
   #inflatedBytes = 0;
+  #elementBytes = 0;
 
   constructor({ block, start, end }: Span) {
     this.#block = block;
@@ -32,6 +35,21 @@ export class RdbReader {
 
   get isAtEnd(): boolean {
     return this.#at === this.#end;
+  }
+
+  get leftBytes(): number {
+    return this.#end - this.#at;
+  }
+
+  /** Reads on from here by itself. */
+  fork(): RdbReader {
+    return new RdbReader(new Slice(this.#block, this.#at, this.#end));
+  }
+
+  /** Counts an element that was made from the data, where a few bytes can stand for many. */
+  charge(bytes: number): void {
+    this.#elementBytes += ELEMENT_BYTES + bytes;
+    requireWithinLimit(this.#elementBytes <= MAX_INFLATED_BYTES, TOO_MUCH);
   }
 
   byte(): number {
@@ -59,19 +77,29 @@ export class RdbReader {
     return value <= Number.MAX_SAFE_INTEGER ? Number(value) : value;
   }
 
+  /** Signed and little-endian. */
+  integer(bytes: 1 | 2 | 3 | 4 | 8): Int64 {
+    const at = this.#skip(bytes);
+    return bytes === 8 ? this.#block.view.getBigInt64(at, true) : this.#block.bytes.readIntLE(at, bytes);
+  }
+
+  /** Little-endian. */
+  unsigned(bytes: 2 | 4): number {
+    return this.#block.bytes.readUIntLE(this.#skip(bytes), bytes);
+  }
+
   /** The number of things that follow, each of which takes at least a byte. */
   count(): number {
     const count = this.length();
-    requireFormat(count <= this.#end - this.#at, 'a count is more than the bytes that follow');
+    requireFormat(count <= this.leftBytes, 'a count is more than the bytes that follow');
     return count;
   }
 
   string(): Slice {
-    const { view } = this.#block;
     const form = this.byte();
-    if (form === StringForm.int8) return digitsOf(view.getInt8(this.#skip(1)));
-    if (form === StringForm.int16) return digitsOf(view.getInt16(this.#skip(2), true));
-    if (form === StringForm.int32) return digitsOf(view.getInt32(this.#skip(4), true));
+    if (form === StringForm.int8) return digitsOf(this.integer(1));
+    if (form === StringForm.int16) return digitsOf(this.integer(2));
+    if (form === StringForm.int32) return digitsOf(this.integer(4));
     if (form === StringForm.lzf) return this.#inflate();
     this.#at--;
     return this.raw(this.length());
@@ -81,11 +109,11 @@ export class RdbReader {
     return this.#block.view.getFloat64(this.#skip(8), true);
   }
 
-  /** Unix milliseconds, rounded beyond 2^53. */
+  /** Unix milliseconds, or -1. */
   time(): number {
-    const at = this.#skip(8);
-    const { view } = this.#block;
-    return view.getInt32(at + 4, true) * 2 ** 32 + view.getUint32(at, true);
+    const time = Number(this.integer(8));
+    requireFormat(Number.isSafeInteger(time), 'a time is out of range');
+    return time;
   }
 
   #inflate(): Slice {
@@ -93,7 +121,8 @@ export class RdbReader {
     const length = this.length();
     const compressed = this.raw(compressedLength);
     this.#inflatedBytes += length;
-    requireFormat(length <= MAX_STRING_BYTES && this.#inflatedBytes <= MAX_INFLATED_BYTES, 'strings inflate too far');
+    requireFormat(length <= MAX_STRING_BYTES, 'a string is longer than any can be');
+    requireWithinLimit(this.#inflatedBytes <= MAX_INFLATED_BYTES, TOO_MUCH);
     expectWork(this.#inflatedBytes);
     return decompress(compressed, length);
   }

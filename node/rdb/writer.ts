@@ -16,10 +16,10 @@ export class RdbTooLong extends Error {}
 
 export class RdbWriter {
   readonly output = new ByteQueue(0);
-  readonly #limitBytes: number;
+  readonly limitBytes: number;
 
   constructor(limitBytes = Number.POSITIVE_INFINITY) {
-    this.#limitBytes = limitBytes;
+    this.limitBytes = limitBytes;
   }
 
   byte(value: number): this {
@@ -50,7 +50,7 @@ export class RdbWriter {
   string(value: Span): this {
     const length = value.end - value.start;
     const integer = length <= LONGEST_INT32 ? Number(parseInt64(value)) : Number.NaN;
-    if (integer === (integer | 0)) return this.#integer(integer);
+    if (integer === (integer | 0)) return this.#integerString(integer);
     return length >= SHORTEST_COMPRESSED && this.#compress(value) ? this : this.length(length).raw(value);
   }
 
@@ -60,20 +60,18 @@ export class RdbWriter {
     return this;
   }
 
-  /** Unix milliseconds. */
-  time(value: number): this {
-    const at = this.#extend(8);
-    this.output.block.view.setUint32(at, value >>> 0, true);
-    this.output.block.view.setInt32(at + 4, Math.min(Math.floor(value / 2 ** 32), 0x7fffffff), true);
+  /** Signed and little-endian. */
+  integer(value: Int64, bytes: 2 | 4 | 8): this {
+    const at = this.#extend(bytes);
+    if (bytes === 8) this.output.block.view.setBigInt64(at, BigInt(value), true);
+    else this.output.block.bytes.writeIntLE(Number(value), at, bytes);
     return this;
   }
 
-  #integer(value: number): this {
+  #integerString(value: number): this {
     if (value === (value << 24) >> 24) return this.byte(StringForm.int8).byte(value);
     const isShort = value === (value << 16) >> 16;
-    const at = this.byte(isShort ? StringForm.int16 : StringForm.int32).#extend(isShort ? 2 : 4);
-    this.output.block.bytes.writeIntLE(value, at, isShort ? 2 : 4);
-    return this;
+    return this.byte(isShort ? StringForm.int16 : StringForm.int32).integer(value, isShort ? 2 : 4);
   }
 
   /** Compresses to beyond where the header can end, and then closes the gap. */
@@ -90,7 +88,7 @@ export class RdbWriter {
   }
 
   #extend(bytes: number): number {
-    if (this.output.length + bytes > this.#limitBytes) throw new RdbTooLong();
+    if (this.output.length + bytes > this.limitBytes) throw new RdbTooLong();
     const at = this.output.reserve(bytes);
     this.output.end = at + bytes;
     return at;
