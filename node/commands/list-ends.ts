@@ -97,6 +97,8 @@ function move(call: NodeCall, from: End, to: End): boolean {
   target.push(to, element);
   rotating.clear();
   announcePush(call, target, to);
+  // Memory is counted for the value that was last prepared.
+  source.entry.prepare();
   discard(call, source, from, 1);
   // Redis counts a move as one change.
   call.node.keyspace.journal.changeCount--;
