@@ -99,26 +99,16 @@ export class Eviction {
   }
 
   #evictDownTo(allowedExcessBytes: number): boolean {
-    const victims = this.#victims;
     // Most writes evict one key that is already chosen, and need no clock.
     let endsAt = Number.POSITIVE_INFINITY;
     for (let count = 1; this.#excessBytes > allowedExcessBytes; count++) {
-      const victim = victims.take();
-      if (victim === undefined && victims.count === 0) return true;
-      if (victim === undefined || count % EVICTIONS_PER_CLOCK_READING === 0) {
-        const now = performance.now();
-        if (now >= endsAt) return false;
-        endsAt = Math.min(endsAt, now + SLICE_MS);
-      }
-      if (victim === undefined) {
-        victims.choose();
-        continue;
-      }
-      const { database, key, use } = victim;
-      const { usage } = this.#keyspace;
-      if (database.store.isBeingSaved(key)) return false;
-      usage.ghosts?.add(key.hash, usage.levelOf(use));
-      database.evict(key);
+      const progress = this.#victims.evictNext();
+      if (progress === 'exhausted') return true;
+      if (progress === 'held-up') return false;
+      if (progress === 'evicted' && count % EVICTIONS_PER_CLOCK_READING !== 0) continue;
+      const now = performance.now();
+      if (now >= endsAt) return false;
+      endsAt = Math.min(endsAt, now + SLICE_MS);
     }
     return true;
   }

@@ -16,19 +16,19 @@ const LARGE_VALUE_BYTES = 128 * 1024;
 /** Longer than any idle time. */
 const FREQUENCY_WEIGHT_MS = 2 ** 40;
 
-export interface Victim {
-  readonly database: Database;
-  readonly key: Key;
-  readonly use: Use;
-}
+/** `held-up` is by a snapshot, which is saving the key in pieces. */
+export type Progress = 'evicted' | 'searched' | 'held-up' | 'exhausted';
 
 export interface Sample {
   readonly database: Database;
   readonly refs: Ref[];
 }
 
-interface Choice extends Victim {
+interface Choice {
+  readonly database: Database;
+  readonly key: Key;
   readonly ref: Ref;
+  readonly use: Use;
   readonly deadline: number;
 }
 
@@ -82,8 +82,24 @@ export class Victims {
     this.#chosen = [];
   }
 
-  /** The next that has not been used or changed since it was chosen. When there is none, `choose` some more. */
-  take(): Victim | undefined {
+  /** Evicts a key, or else looks for some, which takes a fraction of a millisecond. */
+  evictNext(): Progress {
+    const choice = this.#take();
+    if (choice === undefined) {
+      if (this.count === 0) return 'exhausted';
+      this.#choose();
+      return 'searched';
+    }
+    const { database, key, use } = choice;
+    const { usage } = this.#keyspace;
+    if (database.store.isBeingSaved(key)) return 'held-up';
+    usage.ghosts?.add(key.hash, usage.levelOf(use));
+    database.evict(key);
+    return 'evicted';
+  }
+
+  /** The next that has not been used or changed since it was chosen. */
+  #take(): Choice | undefined {
     for (let choice = this.#chosen.pop(); choice !== undefined; choice = this.#chosen.pop()) {
       const { database, key, ref, use, deadline } = choice;
       const { records } = database.store;
@@ -93,8 +109,8 @@ export class Victims {
     return undefined;
   }
 
-  /** Takes a fraction of a millisecond. It may choose none this time, but while `count` is positive it soon will. */
-  choose(): void {
+  /** It may choose none this time, but while `count` is positive it soon will. */
+  #choose(): void {
     const { databases, settings, usage } = this.#keyspace;
     const { count } = this;
     let samples = databases

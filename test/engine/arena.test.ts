@@ -47,3 +47,11 @@ test('emptied pages are given back, except the last of their class', () => {
   for (const ref of refs) arena.free(ref);
   expect(pageCount()).toBe(1);
 });
+
+test('an emptied page serves another size class', () => {
+  const arena = new Arena();
+  const refs = Array.from({ length: 16 }, () => arena.allocate(MAX_CELL_BYTES));
+  const blocks = refs.map((ref) => arena.blockOf(ref));
+  for (const ref of refs) arena.free(ref);
+  expect(blocks.includes(arena.blockOf(arena.allocate(8)))).toBe(true);
+});

@@ -57,3 +57,16 @@ test.each([false, true])('the sweep reclaims exactly the expired keys (slotted: 
   }
   expect(expiredCount).toBeGreaterThan(3000);
 });
+
+test('one key that expires among many is found by looking at a few', () => {
+  const model = new Model();
+  const { keyspace } = model;
+  const sweep = new ExpirySweep(keyspace);
+  for (let number = 0; number < 15_000; number++) model.set(0, `${number}`, 'value', START_MS + 1_000_000);
+  model.set(0, 'brief', 'value', START_MS + 1);
+  model.advance(2);
+  const dueAt = vi.spyOn(keyspace.databases[0], 'dueAt');
+  for (let slice = 0; slice < 200; slice++) sweep.runSlice();
+  expect(keyspace.expiredCount).toBe(1);
+  expect(dueAt.mock.calls.length).toBeLessThan(100);
+});
