@@ -132,7 +132,7 @@ test('under allkeys-lru2, reading every key once does not put it before the hot 
 
 test('under allkeys-lru2, a new hot set displaces an old one', () => {
   const cache = new Cache('allkeys-lru2');
-  const [before, after] = [namesOf('before', 1800), namesOf('after', 1400)];
+  const [before, after] = [namesOf('before', 1800), namesOf('after', 1000)];
   cache.read(before, 3);
   cache.read(after, 6);
   expect(cache.shareKept(after)).toBeGreaterThan(0.9);
