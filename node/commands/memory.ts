@@ -113,6 +113,11 @@ export const memoryHandlers: NodeHandlers<typeof MEMORY_COMMANDS> = {
     keyBytes(call);
   },
 
+  'memory|purge'({ node, reply }) {
+    node.frontend.upkeep.release.ask();
+    reply.ok();
+  },
+
   'memory|stats': stats,
   'memory|doctor': doctor,
   'memory|malloc-stats': ({ reply }) => reply.text('Stats not supported for the current allocator'),

@@ -36,20 +36,42 @@ beforeEach(async () => {
   await connection.pipeline([['FLUSHALL'], ['CONFIG', 'RESETSTAT']]);
 });
 
-test.each(['noeviction', 'volatile-lru'])('with nothing to evict, %s refuses only what needs memory', async (policy) => {
-  await limit(MB, policy);
-  const replies = await connection.pipeline(filling('key', 200, 10_000));
-  expect(replies.indexOf(OUT_OF_MEMORY)).toBeGreaterThan(90);
-  expect(replies.at(-1)).toBe(OUT_OF_MEMORY);
-  expect(await connection.call('MEMORY', 'DOCTOR')).toContain('Writes are refused');
-  expect(
-    await connection.pipeline([
-      ['STRLEN', 'key0'],
-      ['DEL', 'key0', 'key1'],
-      ['SET', 'key0', 'again'],
-    ]),
-  ).toEqual([':10000\r\n', ':2\r\n', OK]);
+// First, while the process holds nothing that it could give back.
+test('the process shrinks with its data, whether in pages, in big strings or flushed', async () => {
+  const emptyBytes = await field('used_memory_rss');
+  const shrinksAfter = async (commands: Words[]): Promise<void> => {
+    expect(await field('used_memory_rss')).toBeGreaterThan(emptyBytes + 120 * MB);
+    await connection.pipeline(commands);
+    await until('memory to be given back', async () => (await field('used_memory_rss')) < emptyBytes + 50 * MB);
+  };
+  const nineInTen = (prefix: string, count: number): Words[] =>
+    times(count, (number) => ['DEL', `${prefix}${number}`]).filter((_, number) => number % 10 !== 0);
+
+  await connection.pipeline(filling('small', 10_000, 16_000));
+  await shrinksAfter(nineInTen('small', 10_000));
+  await connection.pipeline([['FLUSHALL'], ...filling('big', 1600, 100_000)]);
+  await shrinksAfter(nineInTen('big', 1600));
+  await connection.pipeline(filling('small', 10_000, 16_000));
+  await shrinksAfter([['FLUSHALL']]);
 });
+
+test.each(['noeviction', 'volatile-lru'])(
+  'with nothing to evict, %s refuses only what needs memory',
+  async (policy) => {
+    await limit(MB, policy);
+    const replies = await connection.pipeline(filling('key', 200, 10_000));
+    expect(replies.indexOf(OUT_OF_MEMORY)).toBeGreaterThan(90);
+    expect(replies.at(-1)).toBe(OUT_OF_MEMORY);
+    expect(await connection.call('MEMORY', 'DOCTOR')).toContain('Writes are refused');
+    expect(
+      await connection.pipeline([
+        ['STRLEN', 'key0'],
+        ['DEL', 'key0', 'key1'],
+        ['SET', 'key0', 'again'],
+      ]),
+    ).toEqual([':10000\r\n', ':2\r\n', OK]);
+  },
+);
 
 test('lowering the limit evicts with no further write, and a write after a huge one waits for room', async () => {
   await connection.pipeline(times(20_000, (number) => ['SET', number, 'v'.repeat(100)]));
@@ -83,7 +105,9 @@ test('evictions are announced and logged, so a restart brings no key back', asyn
 
 test('OBJECT and MEMORY USAGE describe a key without using it', async () => {
   await connection.pipeline([['MSET', 'number', -12, 'short', '012'], ...filling('long', 1, 100_000)]);
-  const encodings = await connection.pipeline(['number', 'short', 'long0', 'none'].map((key) => ['OBJECT', 'ENCODING', key]));
+  const encodings = await connection.pipeline(
+    ['number', 'short', 'long0', 'none'].map((key) => ['OBJECT', 'ENCODING', key]),
+  );
   expect(encodings).toEqual([bulk('int'), bulk('embstr'), bulk('raw'), '$-1\r\n']);
   expect(await connection.call('MEMORY', 'USAGE', 'long0', 'SAMPLES', 0)).toMatch(/^:1000\d\d\r\n/);
   expect(await connection.call('MEMORY', 'USAGE', 'long0', 'SAMPLES')).toBe('-ERR syntax error\r\n');
@@ -107,22 +131,4 @@ test('INFO counts the index, and gives the average time to live', async () => {
   const fields = await info(lab, node);
   expect(Number(fields.used_memory_overhead) - Number(fields.used_memory_startup)).toBeGreaterThan(2000 * 8);
   expect(Number(/avg_ttl=(\d+)/.exec(fields.db0)?.[1]) / 150_000_000).toBeCloseTo(1, 0.5);
-});
-
-test('the process shrinks with its data, whether in pages, in big strings or flushed', async () => {
-  const emptyBytes = await field('used_memory_rss');
-  const shrinksAfter = async (commands: Words[]): Promise<void> => {
-    expect(await field('used_memory_rss')).toBeGreaterThan(emptyBytes + 120 * MB);
-    await connection.pipeline(commands);
-    await until('memory to be given back', async () => (await field('used_memory_rss')) < emptyBytes + 50 * MB);
-  };
-  const nineInTen = (prefix: string, count: number): Words[] =>
-    times(count, (number) => ['DEL', `${prefix}${number}`]).filter((_, number) => number % 10 !== 0);
-
-  await connection.pipeline(filling('small', 10_000, 16_000));
-  await shrinksAfter(nineInTen('small', 10_000));
-  await connection.pipeline([['FLUSHALL'], ...filling('big', 1600, 100_000)]);
-  await shrinksAfter(nineInTen('big', 1600));
-  await connection.pipeline(filling('small', 10_000, 16_000));
-  await shrinksAfter([['FLUSHALL']]);
 });

@@ -9,5 +9,6 @@ export const MEMORY_COMMANDS = {
   'memory|usage': row(-3, READ, 'key [SAMPLES count]', 'Gives the bytes that a key takes.', SECOND_KEY),
   'memory|stats': row(2, [], '', 'Says where the memory goes.'),
   'memory|doctor': row(2, [], '', 'Describes any problem with memory.'),
+  'memory|purge': row(2, [], '', 'Starts giving freed memory back to the system.'),
   'memory|malloc-stats': row(2, [], '', 'Says that the allocator keeps no statistics.'),
 };
