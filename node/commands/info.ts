@@ -3,7 +3,7 @@ import type { Address } from '../../protocol/address.ts';
 import { findNode } from '../../protocol/topology.ts';
 import { bufferedBytesOf } from '../../runtime/resp/client-list.ts';
 import { commonSections, type InfoFields, type InfoSections } from '../../runtime/resp/info.ts';
-import { keyspaceFields, keyspaceStatsFields, memoryFields } from '../memory/report.ts';
+import { humanBytes, keyspaceFields, keyspaceStatsFields, memoryFields } from '../memory/report.ts';
 import type { NodeCall, NodeFacts } from './call.ts';
 import { commandFields, errorFields, latencyFields } from './monitoring.ts';
 import { persistenceFields } from './saving.ts';
@@ -15,27 +15,35 @@ export function masterOf({ supervision, storage }: NodeFacts): Address & { linke
   return { host, port, linked: following?.streaming === true && !storage.isCopying };
 }
 
-export function replicasOf({ supervision }: NodeFacts): (Address & { offset: number; synced: boolean })[] {
+export function replicasOf({
+  supervision,
+}: NodeFacts): (Address & { offset: number; synced: boolean; lagMs: number })[] {
   const { group, mastership } = supervision?.member ?? {};
   if (!group || !mastership) return [];
-  return [...mastership.followers.values()].flatMap(({ member, streaming, ackedOffset }) => {
+  return [...mastership.followers.values()].flatMap((follower) => {
+    const { member, streaming, ackedOffset } = follower;
     const node = streaming ? findNode(group, member.id) : undefined;
-    return node
-      ? [{ host: node.host, port: node.port, offset: Math.max(0, ackedOffset), synced: ackedOffset >= 0 }]
-      : [];
+    const state = {
+      offset: Math.max(0, ackedOffset),
+      synced: ackedOffset >= 0,
+      lagMs: follower.lagMs(performance.now()),
+    };
+    return node ? [{ host: node.host, port: node.port, ...state }] : [];
   });
 }
 
 function replication(node: NodeFacts): InfoFields {
-  const replicas = replicasOf(node).map(({ host, port, synced, offset }, index) => [
+  const replicas = replicasOf(node).map(({ host, port, synced, offset, lagMs }, index) => [
     `slave${index}`,
-    `ip=${host},port=${port},state=${synced ? 'online' : 'send_bulk'},offset=${offset},lag=0`,
+    `ip=${host},port=${port},state=${synced ? 'online' : 'send_bulk'},offset=${offset},lag=${Math.floor(lagMs / 1000)}`,
   ]);
   const { host, port, linked } = masterOf(node);
+  const quietMs = performance.now() - (node.supervision?.masterHeardAt ?? 0);
   const asReplica = {
     master_host: host,
     master_port: port,
     master_link_status: linked ? 'up' : 'down',
+    master_last_io_seconds_ago: linked ? Math.floor(quietMs / 1000) : -1,
     master_sync_in_progress: Number(node.storage.isCopying),
     slave_read_repl_offset: node.log.endOffset,
     slave_repl_offset: node.log.endOffset,
@@ -63,6 +71,22 @@ function clientFields({ frontend: { blocked, pause, keyWaits, watches, pubsub, t
     watching_clients: watches.clientCount,
     total_watched_keys: watches.keyCount,
     total_blocking_keys: keyWaits.keyCount,
+  };
+}
+
+function scriptFields({ frontend: { scripts } }: NodeFacts): InfoFields {
+  const evalBytes = scripts.interpreter.usedBytes('scripts');
+  return {
+    used_memory_lua: evalBytes,
+    used_memory_lua_human: humanBytes(evalBytes),
+    used_memory_vm_eval: evalBytes,
+    used_memory_vm_functions: scripts.interpreter.usedBytes('functions'),
+    used_memory_vm_total: scripts.usedBytes,
+    used_memory_scripts_eval: scripts.cache.usedBytes,
+    used_memory_scripts: scripts.cache.usedBytes,
+    number_of_cached_scripts: scripts.scriptCount,
+    number_of_functions: scripts.functionCount,
+    number_of_libraries: scripts.libraryCount,
   };
 }
 
@@ -98,7 +122,7 @@ export function infoSections({ node, session }: NodeCall): InfoSections {
   return {
     Server: common.Server,
     Clients: () => ({ ...common.Clients(), ...clientFields(node) }),
-    Memory: () => ({ ...memoryFields(node.keyspace), ...bufferFields(node) }),
+    Memory: () => ({ ...memoryFields(node.keyspace), ...scriptFields(node), ...bufferFields(node) }),
     Persistence: () => persistenceFields(node),
     Stats: () => statsFields(node),
     Replication: () => replication(node),

@@ -51,12 +51,13 @@ export class Statistics {
   }
 
   #counts(): Record<string, number> {
-    const { service, node } = this.#frontend;
+    const { service, scripts, node } = this.#frontend;
     const links = node.supervision?.replicaLinks;
     return {
       ...serviceTotals(service),
       sync_full: links?.fullSyncCount ?? 0,
       sync_partial_ok: links?.partialSyncCount ?? 0,
+      evicted_scripts: scripts.cache.evictedCount,
     };
   }
 

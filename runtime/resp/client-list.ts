@@ -75,6 +75,7 @@ function describe(session: Session): string {
     id: session.id,
     addr: addressOf(session),
     laddr: localAddressOf(session),
+    fd: wire.descriptor,
     name: session.name,
     age: ageOf(session),
     qbuf: inputBytes,

@@ -112,6 +112,19 @@ test('what is left out says what to do instead', async () => {
     await expect(ask(lab, node, `${name}`, ...words)).rejects.toThrow(new RegExp(`^ERR ${name}.* is left out: .{20}`));
 });
 
+test("SHUTDOWN NOSAVE ends a busy script, and keeps earlier writes and none of the script's", async () => {
+  const logged = await startNode(lab, { 'busy-reply-threshold': 1 });
+  const [runner, admin] = [await RawConnection.open(lab, logged), await RawConnection.open(lab, logged)];
+  await admin.call('SET', 'before', 'v');
+  runner.send(encode(['EVAL', 'redis.call("set", "half", "v") while true do end', 0]));
+  await until('the script', async () => (await admin.call('PING')).startsWith('-BUSY'));
+  expect(await admin.call('SHUTDOWN')).toMatch(/^-BUSY/);
+  admin.send(encode(['SHUTDOWN', 'NOSAVE']));
+  expect(await logged.program.exited).toBe(0);
+  await startAgain(lab, logged);
+  expect(await ask(lab, logged, 'KEYS', '*')).toEqual(['before']);
+});
+
 test('SHUTDOWN saves as the options say, unless it is told otherwise', async () => {
   const survives = async (key: string, ...commands: Words[]): Promise<unknown> => {
     const connection = await open();

@@ -128,6 +128,7 @@ test('MONITOR shows each command once, in order, until RESET', async () => {
     ['MULTI'],
     ['RPUSH', 'queue', '"\\\n\xff'],
     ['EXEC'],
+    ['EVAL', 'return redis.call("get", "k")', 0],
     ['ECHO', 'last'],
   ]);
   await blocked.reply();
@@ -139,6 +140,8 @@ test('MONITOR shows each command once, in order, until RESET', async () => {
     '"MULTI"',
     String.raw`"RPUSH" "queue" "\"\\\n\xff"`,
     '"EXEC"',
+    expect.stringMatching(/^"EVAL" /),
+    expect.stringMatching(/ \[0 lua\] "get" "k"\r/),
     '"ECHO" "last"',
   ]);
   expect(await monitor.pipeline([['RESET'], ['PING'], ['PING']])).toEqual(['+RESET\r\n', '+PONG\r\n', '+PONG\r\n']);
