@@ -114,7 +114,8 @@ function refusing<Context>(refusal: Refusal, meant?: CommandFacts): Command<Cont
 function helpFor<Context extends Call>(container: Command<Context>): Command<Context> {
   const signature = row(2, [], '', 'Lists the subcommands.');
   return new Command(`${container.name}|help`, container.group, signature, ({ reply }) => {
-    reply.array(container.subcommands.length);
+    reply.array(container.subcommands.length + 1);
+    reply.status(`${container.name.toUpperCase()} <subcommand> [<arg> ...]. Subcommands are:`);
     for (const { name, signature } of container.subcommands) {
       reply.status(`${`${name.replace('|', ' ').toUpperCase()} ${signature.syntax}`.trim()}: ${signature.summary}`);
     }

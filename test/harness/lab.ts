@@ -15,8 +15,9 @@ export const HOST = '127.0.0.1';
 export const PICKET = [process.execPath, fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url))];
 
 /** Below the ephemeral range even with a sentinel's second port, so no outgoing connection can take one. */
-const FIRST_PORT = 13_000;
-const PORT_COUNT = 4000;
+const PORT_COUNT = 2000;
+/** Two test files may run at once, each in a worker with its own ports. */
+const FIRST_PORT = 13_000 + PORT_COUNT * (Number(process.env.VITEST_POOL_ID ?? 0) % 2);
 let nextPort = randomInt(PORT_COUNT);
 
 type Falsy = false | 0 | '' | null | undefined;

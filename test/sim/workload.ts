@@ -9,7 +9,7 @@ import { PASSWORD, type Server } from './server.ts';
 import type { World } from './world.ts';
 
 /** Each of these says that the command did not run. */
-const REFUSAL = /^(MOVED|READONLY|CLUSTERDOWN|MASTERDOWN|NOREPLICAS|LOADING|MISCONF) /;
+const REFUSAL = /^(MOVED|READONLY|CLUSTERDOWN|MASTERDOWN|NOREPLICAS|LOADING|MISCONF|EXECABORT) /;
 /** After a commit the clients hurry, because that is when a stale read could slip through. */
 const HURRY_MS = 25;
 const HURRIED_PAUSE_MS = 6;
@@ -18,6 +18,16 @@ interface Command {
   readonly words: string[];
   /** None for a command that only gives replication more to do. */
   readonly kind?: Operation['kind'];
+  /** Goes with it in a transaction, and must give the same answer. */
+  readonly twin?: string[];
+}
+
+const requestsOf = ({ words, twin }: Command): string[][] => (twin ? [['MULTI'], words, twin, ['EXEC']] : [words]);
+
+/** A list counts by its length, and a hash keeps the same count. */
+function readOf(key: string): Command {
+  if (key.endsWith('list')) return { words: ['LLEN', key], kind: 'count' };
+  return { words: ['GET', key], kind: key.endsWith('counter') ? 'count' : 'get' };
 }
 
 export class Workload {
@@ -50,7 +60,7 @@ export class Workload {
   async audit(): Promise<boolean> {
     for (const [shard, tag] of this.#tags.entries()) {
       const keys = new Set(this.history.flatMap(({ key }) => (key.startsWith(tag) ? [key] : [])));
-      const reads = [...keys].map((key) => ({ words: ['GET', key], kind: key.includes('counter') ? 'count' : 'get' }));
+      const reads = [...keys].map(readOf);
       const connection = await this.#connect(this.#world.serverOf(this.#world.group?.shards[shard].master), 1000);
       const commands = [{ words: ['SET', `${tag}audited`, 'yes'] }, ...reads] as Command[];
       if (!connection || !(await this.#exchange(connection, shard, commands, 3000))) return false;
@@ -96,11 +106,12 @@ export class Workload {
     const { chance } = this.#world;
     const tag = this.#tags[shard];
     const [register, counter] = [`${tag}register${chance.below(2)}`, `${tag}counter`];
-    if (chance.of(readShare))
-      return chance.of(0.6) ? { words: ['GET', register], kind: 'get' } : { words: ['GET', counter], kind: 'count' };
+    if (chance.of(readShare)) return readOf(chance.of(0.6) ? register : chance.pick([counter, `${tag}list`]));
     const value = `<${++this.#valueCount}>`;
     const roll = chance.fraction();
     if (roll < 0.3) return { words: ['SET', register, value], kind: 'set' };
+    if (roll < 0.4)
+      return { words: ['RPUSH', `${tag}list`, value], kind: 'incr', twin: ['HINCRBY', `${tag}hash`, 'n', '1'] };
     if (roll < 0.55) return { words: ['INCR', counter], kind: 'incr' };
     if (roll < 0.85) return { words: ['SET', `${tag}ledger${value}`, value], kind: 'set' };
     const [key, other] = [`${tag}other${chance.below(4)}`, `${tag}more${chance.below(4)}`];
@@ -112,6 +123,11 @@ export class Workload {
       ['RENAME', other, key],
       ['PEXPIRE', key, `${1 + chance.below(500)}`],
       ['DEL', other],
+      ['RPUSH', `${tag}queue`, value],
+      ['BLMOVE', `${tag}queue`, `${tag}taken`, 'LEFT', 'RIGHT', '0.05'],
+      ['ZADD', `${tag}sorted`, `${chance.below(9)}`, value],
+      ['XADD', `${tag}stream`, 'MAXLEN', '5', '*', 'field', value],
+      ['HSETEX', `${tag}fields`, 'PX', `${1 + chance.below(500)}`, 'FIELDS', '1', value, value],
       ['DBSIZE'],
       ['BGSAVE'],
       ['WAIT', '1', '20'],
@@ -125,19 +141,22 @@ export class Workload {
     const world = this.#world;
     const startedAt = world.now;
     const { name } = connection.endpoint.peer.process;
-    const replies = await connection.send(
-      commands.map(({ words }) => words),
-      limitMs,
-    );
-    let allRan = replies.length === commands.length;
-    for (const [index, { words, kind }] of commands.entries()) {
-      const reply: Reply | undefined = replies[index];
+    const requests = commands.flatMap(requestsOf);
+    const replies = await connection.send(requests, limitMs);
+    let allRan = replies.length === requests.length;
+    for (const command of commands) {
+      const { words, kind, twin } = command;
+      let reply: Reply | undefined = replies.splice(0, requestsOf(command).length)[twin ? 3 : 0];
+      if (twin && Array.isArray(reply)) {
+        if (reply[0] !== reply[1]) world.fail(`a transaction was split: its two counts are ${reply}`);
+        [reply] = reply;
+      }
       const error = reply?.error;
       if (kind)
         world.note('client', `${words.join(' ')} at ${name}: ${reply === undefined ? 'no reply' : (error ?? reply)}`);
       if (kind && error && !REFUSAL.test(error)) world.fail(`${words[0]} got ${error}`);
       allRan &&= !error;
-      if (!kind || error || (reply === undefined && words[0] === 'GET')) continue;
+      if (!kind || error || (reply === undefined && (kind === 'get' || kind === 'count'))) continue;
       const value = kind === 'set' ? words[2] : kind === 'get' ? (reply as string) : Number(reply);
       this.history.push({ key: words[1], kind, value, startedAt, endedAt: reply === undefined ? Infinity : world.now });
       if (reply === 'OK' && words[1].includes('ledger')) this.#invariants.acknowledged(shard, words[1]);
