@@ -271,6 +271,8 @@ export class Client extends Session implements Holder {
       if (this.#logEndBefore < 0 && (command.touchesData || this.#isInDataTransaction))
         this.#logEndBefore = frontend.keyspace.journal.endOffset;
       dispatcher.execute(index);
+      // Its socket may linger, and it must not count as a subscriber meanwhile.
+      if (this.quitting) frontend.forget(this);
       if (frontend.isUnsettled) frontend.serveWoken();
     }
     if (this.mutedCount > 0) {

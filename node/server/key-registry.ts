@@ -32,8 +32,12 @@ export class KeyRegistry<Party> {
     this.size--;
   }
 
+  all(): Interest<Party>[] {
+    return [...this.#byHash.values()].flat();
+  }
+
   inDatabase(database: number): Interest<Party>[] {
-    return [...this.#byHash.values()].flat().filter((one) => one.database === database);
+    return this.all().filter((one) => one.database === database);
   }
 
   #create(database: number, key: Key): Interest<Party> {

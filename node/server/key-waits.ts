@@ -53,6 +53,12 @@ export class KeyWaits implements KeyObserver {
     return this.#registry.size;
   }
 
+  /** The keys whose loss would wake a client. */
+  get lossKeyCount(): number {
+    const wakesOnLoss = ({ parties }: Interest<Waiter>): boolean => [...parties].some((one) => one.wakesOnLoss);
+    return this.#lossWaiterCount === 0 ? 0 : this.#registry.all().filter(wakesOnLoss).length;
+  }
+
   /** For a handler that has found nothing, and has written no reply. */
   block({ origin, args, reply, session: client, db }: NodeCall, wait: KeyWait): void {
     if (origin === 'retry') this.#isStillBlocked = true;

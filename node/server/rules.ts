@@ -47,11 +47,10 @@ export class Rules {
   }
 
   #judgeState(client: Client, command: CommandFacts): Verdict {
-    const { busy, pause, scripts } = this.#frontend;
+    const { busy, pause } = this.#frontend;
     if (client.isSubscribed && !WHILE_SUBSCRIBED.test(command.name)) return refusals.whileSubscribed(command.name);
     if (busy !== undefined && !command.signature.flags.includes('allow_busy')) return busy;
-    if (pause.isActive && pause.holds(command, client)) return WAIT;
-    return command.group === 'scripting' && !scripts.prepare() ? WAIT : undefined;
+    return pause.isActive && pause.holds(command, client) ? WAIT : undefined;
   }
 
   #judgeRoom(command: CommandFacts): Verdict {
