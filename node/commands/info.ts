@@ -108,7 +108,8 @@ function statsFields({ keyspace, frontend: { meter, pubsub, tracking } }: NodeFa
     ...keyspaceStatsFields(keyspace),
     ...channels,
     ...tracked,
-    // Nothing forks, and no client is closed to free memory.
+    // Nothing forks or migrates, and no client is closed to free memory.
+    migrate_cached_sockets: 0,
     latest_fork_usec: 0,
     total_forks: 0,
     evicted_clients: 0,
