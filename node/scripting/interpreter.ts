@@ -50,6 +50,7 @@ export class Interpreter {
   }
 
   closeScripts(): void {
+    if (this.#started?.lua.hasGrown) this.#started = undefined;
     if (!this.#started?.scripts) return;
     this.#started.scripts.close();
     this.#started.scripts = undefined;

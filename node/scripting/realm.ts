@@ -19,7 +19,7 @@ const LIBRARIES = { cjson: pushCjson, cmsgpack: pushCmsgpack, struct: pushStruct
 const COUNT_HOOK = 8;
 const HOOK_INSTRUCTIONS = 1000;
 const FULL_COLLECTION = 2;
-/** Lua 5.1 does not collect when memory runs out, so a run that leaves this share of the limit is cleaned up after. */
+/** Lua 5.1 does not collect when memory runs out, so nothing starts with more than this share of the limit as garbage. */
 const GARBAGE_SHARE = 1 / 16;
 
 let madeCount = 0;
@@ -43,6 +43,8 @@ export class Realm {
   readonly id = ++madeCount;
   readonly lua: Lua;
   readonly #thread: number;
+  /** After the last full collection. */
+  #liveBytes = 0;
 
   /** `hook` is the C function that running code calls now and then. */
   constructor(lua: Lua, redis: Fields, hook: number) {
@@ -109,7 +111,6 @@ export class Realm {
   run(reference: number, name: string, args: Arguments, keyCount: number, isFunction: boolean): void {
     const lua = this.#enter();
     const { api, thread } = lua;
-    const usedBytes = this.usedBytes;
     api.lua_rawgeti(thread, REGISTRY, reference);
     if (!isFunction) lua.pushCopy(Kept.keysName);
     this.#pushList(args, 3, keyCount);
@@ -120,9 +121,8 @@ export class Realm {
     this.#pushList(args, 3 + keyCount, args.count - 3 - keyCount);
     if (!isFunction) api.lua_rawset(thread, Kept.globals);
     errorPlace = undefined;
-    const hasFailed = this.#fails(api.lua_pcall(thread, isFunction ? 2 : 0, 1, Kept.errorHandler));
-    if (this.usedBytes - usedBytes > lua.limitBytes * GARBAGE_SHARE) api.lua_gc(thread, FULL_COLLECTION, 0);
-    if (hasFailed) throw this.#refusalOnTop(placeSuffix(name, errorPlace));
+    if (this.#fails(api.lua_pcall(thread, isFunction ? 2 : 0, 1, Kept.errorHandler)))
+      throw this.#refusalOnTop(placeSuffix(name, errorPlace));
   }
 
   /** Drops whatever the last use left on the stack. */
@@ -130,7 +130,19 @@ export class Realm {
     const { lua } = this;
     lua.thread = this.#thread;
     lua.pop(lua.top - Kept.count);
+    if (this.usedBytes - this.#liveBytes > lua.limitBytes * GARBAGE_SHARE) this.#collectGarbage();
     return lua;
+  }
+
+  #collectGarbage(): void {
+    const { lua } = this;
+    for (const name of [Kept.keysName, Kept.argumentsName]) {
+      lua.pushCopy(name);
+      lua.pushNil();
+      lua.api.lua_rawset(lua.thread, Kept.globals);
+    }
+    lua.api.lua_gc(lua.thread, FULL_COLLECTION, 0);
+    this.#liveBytes = this.usedBytes;
   }
 
   #fails(status: number): boolean {

@@ -1,6 +1,9 @@
 // A node's scripting: its scripts, its functions, and the running of either for a client.
+import type { CommandFacts } from '../../protocol/commands/command-set.ts';
+import type { Arguments } from '../../protocol/resp/arguments.ts';
 import type { NodeCall } from '../commands/call.ts';
 import type { Frontend } from '../server/frontend.ts';
+import { Flag, parseScript } from './flags.ts';
 import { Functions } from './functions.ts';
 import { Interpreter } from './interpreter.ts';
 import type { Declaration } from './libraries/registration.ts';
@@ -42,6 +45,21 @@ export class Scripts {
 
   prepare(): boolean {
     return true;
+  }
+
+  /** Whether the script or function that this request would run has the flag `no-writes`. */
+  declaresNoWrites({ name }: CommandFacts, args: Arguments): boolean {
+    try {
+      let found: { readonly flags: number } | undefined;
+      if (name === 'eval') found = parseScript(args.bytes(1));
+      else if (name === 'evalsha') found = this.cache.find(args.bytes(1));
+      else if (name === 'fcall') found = this.functions.find(args.bytes(1));
+      return found !== undefined && (found.flags & Flag.noWrites) !== 0;
+    } catch (thrown) {
+      // The command itself meets the same error, and answers with it.
+      this.interpreter.recover(thrown);
+      return false;
+    }
   }
 
   /** Runs a handler that uses Lua, and turns Lua's failures into errors. */

@@ -6,8 +6,8 @@ import { changing, makeReadOnly, reading, walking } from '../lua/read-only.ts';
 import { RANDOM } from './random.ts';
 import { formatWide } from './wide-format.ts';
 
-/** `newproxy` makes finalizers, which run at any allocation and cannot be killed. */
-const LEFT_OUT = ['dofile', 'loadfile', 'print', 'newproxy'];
+/** The last three would let a script change what later ones see, or run code at any allocation. */
+const LEFT_OUT = ['dofile', 'loadfile', 'print', 'getfenv', 'setfenv', 'newproxy'];
 const DIGITS = /^\s*([+-]?)(0x)?([0-9a-z]+)\s*$/i;
 
 function loadResults(lua: Lua, status: number): number {
@@ -75,12 +75,6 @@ const tonumber: Guard = (lua, original) => {
   return 1;
 };
 
-/** Level 0 is the thread, whose globals all later scripts would get. */
-const setfenv: Guard = (lua, original) =>
-  lua.type(1) !== Type.function && lua.checkInteger(1) === 0
-    ? lua.fail("'setfenv' cannot change environment of given object")
-    : original(lua.thread);
-
 function clock(lua: Lua): number {
   const { user, system } = process.cpuUsage();
   lua.pushNumber((user + system) / 1e6);
@@ -114,7 +108,7 @@ export function openStandardLibraries(lua: Lua): void {
     lua.setField(name);
   }
   lua.setFields({ load, loadstring });
-  guardFunctions(lua, { pcall, tonumber, setfenv, pairs: walking, next: reading, rawget: reading });
+  guardFunctions(lua, { pcall, tonumber, pairs: walking, next: reading, rawget: reading });
   guardFunctions(lua, { rawset: changing, setmetatable: changing });
 
   const amend = (name: string, change: () => void, protect = makeReadOnly): void => {

@@ -70,6 +70,8 @@ export class Machine {
   block: Block;
   /** The Lua thread whose stack is being worked on. */
   thread = 0;
+  /** Its memory never shrinks again. */
+  hasGrown = false;
   readonly #modules: Modules;
   readonly #natives: Native[] = [];
 
@@ -77,7 +79,7 @@ export class Machine {
     modules ??= compile();
     this.#modules = modules;
     this.limitBytes = limitBytes;
-    this.api = new WebAssembly.Instance(this.#modules.lua, this.#imports()).exports as Exports;
+    this.api = this.#instantiate();
     this.block = new Block(Buffer.from(this.api.memory.buffer));
     this.api.emscripten_stack_init();
     this.api.__wasm_call_ctors();
@@ -100,6 +102,15 @@ export class Machine {
 
   get #endOfHeap(): number {
     return this.api.emscripten_stack_get_base() + this.limitBytes;
+  }
+
+  #instantiate(): Exports {
+    try {
+      return new WebAssembly.Instance(this.#modules.lua, this.#imports()).exports as Exports;
+    } catch (error) {
+      // V8 reserves gigabytes of address space for it, which `ulimit -v` can forbid.
+      throw new Abort(`Lua cannot start: ${(error as Error).message}`);
+    }
   }
 
   #imports(): object {
@@ -151,6 +162,7 @@ export class Machine {
       return false;
     }
     this.block = new Block(Buffer.from(memory.buffer));
+    this.hasGrown = true;
     return true;
   }
 }

@@ -5,7 +5,9 @@ import { type Guard, type Lua, Type } from './lua.ts';
 /** Item 1 of such a metatable. No script can make a pointer. */
 const MARK = 1;
 
-const refuseChange = (lua: Lua): never => lua.fail('Attempt to modify a readonly table');
+const READ_ONLY = 'Attempt to modify a readonly table';
+
+const refuseChange = (lua: Lua): never => lua.fail(READ_ONLY);
 
 function refuseMissing(lua: Lua): never {
   const name = lua.text(2) ?? lua.fail('Second argument to luaProtectedTableError must be a string or number');
@@ -44,7 +46,11 @@ function isReadOnly(lua: Lua, index: number): boolean {
 }
 
 /** For a function that changes its first argument. */
-export const changing: Guard = (lua, original) => (isReadOnly(lua, 1) ? refuseChange(lua) : original(lua.thread));
+export const changing: Guard = (lua, original) => {
+  if (!isReadOnly(lua, 1)) return original(lua.thread);
+  lua.pushText(READ_ONLY);
+  return lua.raise();
+};
 
 /** For a function that reads its first argument, and does not return it. */
 export const reading: Guard = (lua, original) => {
