@@ -71,6 +71,7 @@ function clientFields({ frontend: { blocked, pause, keyWaits, watches, pubsub, t
     watching_clients: watches.clientCount,
     total_watched_keys: watches.keyCount,
     total_blocking_keys: keyWaits.keyCount,
+    total_blocking_keys_on_nokey: keyWaits.lossKeyCount,
   };
 }
 

@@ -1,6 +1,7 @@
 // CLIENT PAUSE: holds clients' commands, or only those that may write. Nothing expires meanwhile, so the log stands still.
 import type { CommandFacts } from '../../protocol/commands/command-set.ts';
 import { Alarm } from '../../runtime/alarm.ts';
+import type { BatchPlan } from './batch-plan.ts';
 import type { Client } from './client.ts';
 import type { Frontend } from './frontend.ts';
 
@@ -26,6 +27,16 @@ export class Pause {
     return this.#holdsAll || command.mayWrite || command.signature.flags.includes('may_replicate');
   }
 
+  /** For the command at `index` in the plan of the client's batch. EXEC stands for the commands that it would run. */
+  holdsAt(client: Client, index: number): boolean {
+    const { dispatcher, transactionDispatcher } = this.#frontend;
+    if (this.#holdsAll || this.#mayWrite(dispatcher.plan, index)) return true;
+    if (client.transaction === undefined || dispatcher.plan.commands[index].name !== 'exec') return false;
+    for (const queued of transactionDispatcher.each(client, client.transaction.requests.bytes))
+      if (this.#mayWrite(transactionDispatcher.plan, queued)) return true;
+    return false;
+  }
+
   /** A pause that is under way is only ever made longer or stricter. */
   begin(durationMs: number, holdsAll: boolean): void {
     this.#holdsAll ||= holdsAll;
@@ -41,6 +52,13 @@ export class Pause {
     this.#endsAt = 0;
     this.#frontend.node.settingsChanged();
     this.#frontend.resumeWaiting();
+  }
+
+  #mayWrite(plan: BatchPlan, index: number): boolean {
+    const command = plan.commands[index];
+    if (!command.mayWrite) return command.signature.flags.includes('may_replicate');
+    plan.select(index);
+    return !this.#frontend.scripts.declaresNoWrites(command, plan.args);
   }
 
   #check(): void {
