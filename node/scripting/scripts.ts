@@ -43,10 +43,6 @@ export class Scripts {
     return this.functions.knownCount;
   }
 
-  prepare(): boolean {
-    return true;
-  }
-
   /** Whether the script or function that this request would run has the flag `no-writes`. */
   declaresNoWrites({ name }: CommandFacts, args: Arguments): boolean {
     try {

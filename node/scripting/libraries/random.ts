@@ -1,4 +1,5 @@
 // `math.random` over POSIX's `lrand48`, as in Redis, so that a seed gives the same numbers there and here.
+import { randomBytes } from 'node:crypto';
 import type { Lua } from '../lua/lua.ts';
 
 const HALF = 2 ** 24;
@@ -6,8 +7,8 @@ const [FACTOR_HIGH, FACTOR_LOW, INCREMENT] = [0x5de, 0xece66d, 0xb];
 const LARGEST = 2 ** 31 - 1;
 
 /** The two halves of its 48 bits, whose products a double holds exactly. */
-let high = Math.floor(Math.random() * HALF);
-let low = Math.floor(Math.random() * HALF);
+let high = randomBytes(3).readUIntLE(0, 3);
+let low = randomBytes(3).readUIntLE(0, 3);
 
 function nextFraction(): number {
   const product = low * FACTOR_LOW + INCREMENT;
