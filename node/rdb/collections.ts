@@ -36,14 +36,15 @@ const PACKINGS: Readonly<Record<number, new (bytes: Slice) => Elements>> = {
   [ValueForm.hashListpackWithDeadlines]: ListpackReader,
 };
 
+function charged(reader: RdbReader, element: Slice): Slice {
+  reader.charge(element.length);
+  return element;
+}
+
 /** Calls `readOne` for each member, field or element, with a way to read its next string. */
 function readEach(reader: RdbReader, form: number, readOne: (next: () => Slice) => void): void {
   const packed = form in PACKINGS ? new PACKINGS[form](reader.string()) : undefined;
-  const next = (): Slice => {
-    const element = packed ? packed.next() : reader.string();
-    reader.charge(element.length);
-    return element;
-  };
+  const next = (): Slice => charged(reader, packed ? packed.next() : reader.string());
   if (packed) while (!packed.isAtEnd) readOne(next);
   else for (let left = reader.count(); left > 0; left--) readOne(next);
 }
@@ -60,7 +61,7 @@ function visitList(reader: RdbReader, form: number, visit: (element: Slice) => v
     // A packed node is laid out as a whole small collection is.
     const like = form === ValueForm.listOfZiplists ? ValueForm.listZiplist : ValueForm.setListpack;
     if (kind === PACKED_NODE) readEach(reader, like, readOne);
-    else visit(reader.string());
+    else visit(charged(reader, reader.string()));
   }
 }
 

@@ -117,7 +117,7 @@ export class ListpackWriter {
   #endElement(start: number): this {
     const writer = this.#writer;
     const size = writer.output.length - start;
-    // Redis takes a further byte one size early, from two bytes on, and its readers count on that.
+    // Redis takes a further byte one size early, from two bytes on, and counts on that. Valkey 9.1 does not.
     let shift = size < 128 ? 0 : 7 * Math.floor((31 - Math.clz32(size + 1)) / 7);
     writer.byte(size >> shift);
     for (shift -= 7; shift >= 0; shift -= 7) writer.byte((size >> shift) | 0x80);

@@ -159,8 +159,8 @@ function deliverNew(call: NodeCall, request: Request, source: Source, consumer: 
   let count = 0;
   for (; count < request.limit && cursor.next() && hasRoom(reply, cursor, isFirst && count === 0); count++) {
     replyEntry(reply, cursor);
+    readCount = progress.afterReading(readCount, lastId, cursor.id);
     lastId = cursor.id;
-    readCount = progress.afterReading(readCount, lastId);
   }
   if (count > 0 && request.awaitsAcknowledgement) {
     groups.deliver(group, consumer, db.now, count);
