@@ -86,8 +86,4 @@ export const payloadHandlers: NodeHandlers<typeof PAYLOAD_COMMANDS> = {
   },
 
   restore,
-
-  migrate() {
-    throw refusals.because('MIGRATE is not supported: move a key with DUMP, RESTORE and DEL');
-  },
 };

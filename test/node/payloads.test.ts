@@ -123,7 +123,7 @@ test('a lifetime, a deadline and a deadline that has passed', async () => {
     OK,
     '$-1\r\n',
   ]);
-  expect(await connection.call('MIGRATE', 'host', 1, 'key', 0, 1)).toContain('DUMP, RESTORE');
+  expect(await connection.call('MIGRATE', 'host', 1, 'key', 0, 1)).toContain('DUMP and RESTORE');
 });
 
 test.each([

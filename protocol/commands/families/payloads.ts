@@ -10,5 +10,4 @@ export const PAYLOAD_COMMANDS = {
     'Creates a key from what DUMP gave.',
     ONE_KEY,
   ),
-  migrate: row(-6, [], 'host port key index timeout', 'Refused: use DUMP, RESTORE and DEL.'),
 };
