@@ -18,7 +18,8 @@ const MESSAGE = 1;
 export const FIRST_BINARY_KIND = 2;
 const MAX_HANDSHAKE_BYTES = 2048;
 const MAX_MESSAGE_BYTES = 16 << 20;
-const MAX_BINARY_BYTES = 1280 << 20;
+/** A frame's gigabyte, and a last change that moves an element of the largest size. */
+const MAX_BINARY_BYTES = 1600 << 20;
 const HANDSHAKE_MS = 2000;
 /** A payload up to this size is copied behind its header, to save a system call. */
 const JOINED_BYTES = 128 * 1024;

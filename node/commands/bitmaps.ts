@@ -10,6 +10,8 @@ import { endByteOf, type Field, fitToField, type Overflow, patchFor, readField }
 import type { NodeCall, NodeHandlers } from './call.ts';
 
 const HASH_SIGN = 0x23;
+/** At most what a changed field logs besides its key. */
+const PATCH_BYTES = 32;
 const oneByte = new Slice(Block.allocate(1), 0, 1);
 
 interface FieldStep extends Field {
@@ -85,6 +87,7 @@ function bitfield(call: NodeCall, mayWrite: boolean): void {
   if (length > 0 && !mayWrite) throw refusals.because('BITFIELD_RO only supports the GET subcommand');
   if (length > node.settings.protoMaxBulkLen) throw refusals.stringTooLong;
   const key = args.key(1);
+  if (length > 0) node.keyspace.journal.requireRoom(steps.length * (key.end - key.start + PATCH_BYTES));
   let value = (length > 0 ? db.string(key) : db.readString(key)) ?? NO_BYTES;
   const write = (offset: number, bytes: Slice): void => {
     db.writeRange(key, offset, bytes);
@@ -157,7 +160,7 @@ export const bitmapHandlers: NodeHandlers<typeof BITMAP_COMMANDS> = {
     reply.integer(found === NO_BIT && bit === 0 && args.count < 5 && from < to ? to : found);
   },
 
-  bitop({ args, db, reply }) {
+  bitop({ args, db, reply, node }) {
     const operation = (['and', 'or', 'xor', 'not'] as const).find((word) => args.is(1, word));
     if (!operation) throw refusals.syntax;
     if (operation === 'not' && args.count !== 4)
@@ -165,6 +168,7 @@ export const bitmapHandlers: NodeHandlers<typeof BITMAP_COMMANDS> = {
     const sources = Array.from({ length: args.count - 3 }, (_, at) => db.readString(args.key(3 + at)) ?? NO_BYTES);
     const result = combine(operation, sources);
     const key = args.key(2);
+    node.keyspace.journal.requireRoom(result.length);
     if (result.length > 0) {
       db.setString(key, result, NO_DEADLINE);
       db.notify(Notice.string, 'set', key);

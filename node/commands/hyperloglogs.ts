@@ -22,6 +22,8 @@ import {
 } from '../types/hyperloglog/registers.ts';
 import type { NodeCall, NodeHandlers } from './call.ts';
 
+/** Each patch repeats the key in the log, so with more than these the whole sketch is logged instead. */
+const PATCHED_ARGUMENTS = 512;
 const SELF_TEST_ELEMENTS = 10_000;
 /** Six standard errors. */
 const SELF_TEST_ERROR = 0.05;
@@ -44,7 +46,7 @@ function storeDraft(db: Database, key: Key): void {
 }
 
 /** A write within a string leaves it where it is, so `sketch` stays good. */
-function addToDense({ args, db }: NodeCall, key: Key, sketch: Slice): boolean {
+function addInPlace({ args, db }: NodeCall, key: Key, sketch: Slice): boolean {
   let hasChanged = false;
   for (let at = 2; at < args.count; at++) {
     const observation = observationOf(args.bytes(at));
@@ -61,7 +63,7 @@ function addToDense({ args, db }: NodeCall, key: Key, sketch: Slice): boolean {
   return hasChanged;
 }
 
-function addToSparse({ args, db, node }: NodeCall, key: Key, sketch: Slice | undefined): boolean {
+function addInDraft({ args, db, node }: NodeCall, key: Key, sketch: Slice | undefined): boolean {
   let hasChanged = sketch === undefined;
   draft.load(sketch);
   for (let at = 2; at < args.count; at++) {
@@ -124,7 +126,10 @@ export const hyperloglogHandlers: NodeHandlers<typeof HYPERLOGLOG_COMMANDS> = {
   pfadd(call) {
     const key = call.args.key(1);
     const sketch = sketchOf(call.db.string(key));
-    const hasChanged = sketch && isDense(sketch) ? addToDense(call, key, sketch) : addToSparse(call, key, sketch);
+    const hasChanged =
+      sketch && isDense(sketch) && call.args.count <= PATCHED_ARGUMENTS
+        ? addInPlace(call, key, sketch)
+        : addInDraft(call, key, sketch);
     if (hasChanged) call.db.notify(Notice.string, 'pfadd', key);
     call.reply.flag(hasChanged);
   },

@@ -22,6 +22,8 @@ export class Entry implements Span {
   start = 0;
   end = 0;
   object: ValueObject | undefined = undefined;
+  /** It takes the place of a value that the key had, so the key is not new. */
+  isReplacement = false;
   readonly #store: Store;
   #ref = NO_REF;
 
@@ -88,7 +90,7 @@ export class Entry implements Span {
   }
 
   #settle(ref: Ref): void {
-    if (!this.exists) this.database?.notify(Notice.newKey, 'new', this.key);
+    if (!this.exists && !this.isReplacement) this.database?.notify(Notice.newKey, 'new', this.key);
     this.#point(ref);
   }
 

@@ -1,8 +1,11 @@
 // Where commands' changes enter the log, and how far the log must be safe before their replies may go out.
+import { refusals } from '../../protocol/resp/errors.ts';
 import { EffectWriter } from './effects.ts';
 
 /** Keys share stamps by hash. A shared stamp can only make a read wait longer than it had to. */
 const STAMP_COUNT = 4096;
+/** What one command, transaction or script changes goes into one frame, and a link takes none much larger. */
+const MAX_FRAME_BYTES = 1 << 30;
 
 export class Journal {
   readonly effects: EffectWriter = new EffectWriter(this);
@@ -18,6 +21,15 @@ export class Journal {
 
   get endOffset(): number {
     return this.sealedOffset + this.effects.pendingBytes;
+  }
+
+  /** Call before a change that may log much more than its request. */
+  requireRoom(bytes: number): void {
+    if (this.enabled && !this.hasRoom(bytes)) throw refusals.changeTooBig;
+  }
+
+  hasRoom(bytes: number): boolean {
+    return this.effects.pendingBytes + bytes <= MAX_FRAME_BYTES;
   }
 
   /** Call after logging a change to the key. */

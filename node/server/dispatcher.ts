@@ -1,7 +1,8 @@
 // Runs the commands of one batch. Transactions, scripts and retries each have their own, so that they can run in the
 // middle of a client's batch.
 import type { Span } from '../../protocol/bytes.ts';
-import type { Refusal } from '../../protocol/resp/errors.ts';
+import { type CommandFacts, refusing } from '../../protocol/commands/command-set.ts';
+import { type Refusal, refusals } from '../../protocol/resp/errors.ts';
 import { Reply } from '../../protocol/resp/reply.ts';
 import { MAX_BATCH_COMMANDS, ParseProgress, RequestBatch } from '../../protocol/resp/request-batch.ts';
 import type { NodeCall, Origin } from '../commands/call.ts';
@@ -12,6 +13,8 @@ import type { Frontend } from './frontend.ts';
 
 /** For commands that were within the limits when they came. */
 const NO_LIMITS = { commands: MAX_BATCH_COMMANDS, arguments: 2 ** 31, bulkBytes: 2 ** 31, verdict: '' };
+
+const TOO_BIG = refusing<NodeCall>(refusals.changeTooBig);
 
 export class Dispatcher {
   readonly batch: RequestBatch;
@@ -55,9 +58,19 @@ export class Dispatcher {
     plan.select(index);
     call.db = session.db;
     frontend.meter.starting(command, call);
-    const refusal = session.execute(command, call);
+    const refusal = session.execute(
+      call.origin !== 'client' && this.#overfillsFrame(command) ? TOO_BIG : command,
+      call,
+    );
     frontend.meter.finished(command, call, refusal);
     if (session.isTracking) frontend.tracking.ran(command, call);
     return refusal;
+  }
+
+  /** A client's own commands wait for the next frame instead. */
+  #overfillsFrame({ writes }: CommandFacts): boolean {
+    const { first, count, batch } = this.call.args;
+    const requestBytes = batch.bounds[2 * (first + count) - 1] - batch.bounds[2 * first];
+    return writes && this.call.origin !== 'retry' && !this.#frontend.keyspace.journal.hasRoom(requestBytes);
   }
 }

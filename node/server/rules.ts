@@ -27,7 +27,7 @@ export class Rules {
     if (command.fault !== undefined) return command.fault.refusal;
     if (client.access === 'none' && command.needsAuth) return refusals.noAuth;
     if (client.transaction !== undefined) return this.#judgeInTransaction(client, client.transaction, index);
-    const verdict = this.#judgeRole(client, command, plan.routes[index]) ?? this.#judgeState(client, command);
+    const verdict = this.#judgeNext(client, index);
     if (verdict !== undefined || !command.touchesData) return verdict;
     if (frontend.admission.logError !== undefined && !this.#isWritten(plan.keysOf(index)))
       return refusals.logFailing(frontend.admission.logError);
@@ -47,10 +47,17 @@ export class Rules {
   }
 
   #judgeState(client: Client, command: CommandFacts): Verdict {
-    const { busy, pause } = this.#frontend;
+    const { busy } = this.#frontend;
     if (client.isSubscribed && !WHILE_SUBSCRIBED.test(command.name)) return refusals.whileSubscribed(command.name);
-    if (busy !== undefined && !command.signature.flags.includes('allow_busy')) return busy;
-    return pause.isActive && pause.holds(command, client) ? WAIT : undefined;
+    return busy === undefined || command.signature.flags.includes('allow_busy') ? undefined : busy;
+  }
+
+  #judgeNext(client: Client, index: number): Verdict {
+    const { dispatcher, pause } = this.#frontend;
+    const { commands, routes } = dispatcher.plan;
+    const verdict =
+      this.#judgeRole(client, commands[index], routes[index]) ?? this.#judgeState(client, commands[index]);
+    return verdict ?? (pause.isActive && pause.holdsAt(client, index) ? WAIT : undefined);
   }
 
   #judgeRoom(command: CommandFacts): Verdict {
@@ -63,7 +70,7 @@ export class Rules {
     const { plan } = this.#frontend.dispatcher;
     const command = plan.commands[index];
     if (command.signature.flags.includes('no_multi')) return NOT_IN_TRANSACTION;
-    const verdict = this.#judgeRole(client, command, plan.routes[index]) ?? this.#judgeState(client, command);
+    const verdict = this.#judgeNext(client, index);
     if (verdict !== undefined) return verdict;
     if (command.name === 'exec') return transaction.isSpoilt ? undefined : this.#judgeExec(client, transaction);
     if (!isQueued(command)) return undefined;

@@ -103,7 +103,7 @@ export function bind<Family extends CommandFamily, Context>(
 }
 
 /** A request that names no command still takes its turn, so that replies keep their order. */
-function refusing<Context>(refusal: Refusal, meant?: CommandFacts): Command<Context> {
+export function refusing<Context>(refusal: Refusal, meant?: CommandFacts): Command<Context> {
   const command = new Command<Context>('', '', row(-1, ['no_auth'], '', ''), () => {
     throw refusal;
   });

@@ -26,6 +26,7 @@ export const refusals = {
   stringTooLong: new Refusal('ERR string exceeds maximum allowed size (proto-max-bulk-len)'),
   keyTooLong: new Refusal('ERR key is longer than 65535 bytes'),
   replyTooLong: new Refusal('ERR reply is longer than 1 GB; ask for less at a time'),
+  changeTooBig: new Refusal('ERR one command, transaction or script may change at most 1 GB; do less at a time'),
   arenaFull: new Refusal('OOM this database holds its limit of 32 GB of keys and small values; add shards'),
   noAuth: new Refusal('NOAUTH Authentication required.'),
   wrongPassword: new Refusal('WRONGPASS invalid username-password pair or user is disabled.'),

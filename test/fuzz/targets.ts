@@ -5,6 +5,7 @@ import { messagesToNode } from './node-messages.ts';
 import { raftLog } from './raft-log.ts';
 import { messagesToMaster, messagesToReplica, streamToMaster, streamToReplica } from './replication.ts';
 import { messagesToSentinel } from './sentinel-messages.ts';
+import { steps } from './steps.ts';
 import { linkFrames, linkHandshake, meshPackets, resp } from './streams.ts';
 import type { Target } from './target.ts';
 
@@ -22,6 +23,7 @@ export const TARGETS: Record<string, Target> = {
   log: logFile,
   snapshot: snapshotFile,
   effects,
+  steps,
   'file-headers': fileHeaders,
   'raft-log': raftLog,
   'raft-records': raftRecords,

@@ -2,12 +2,13 @@
 import type { Ref } from '../../node/engine/arena.ts';
 import { Key } from '../../node/engine/key.ts';
 import { Keyspace } from '../../node/engine/keyspace.ts';
-import { NO_DEADLINE } from '../../node/engine/record.ts';
+import { NO_DEADLINE, STRING } from '../../node/engine/record.ts';
 import { Snapshot } from '../../node/engine/snapshot.ts';
 import { Backlog } from '../../node/log/backlog.ts';
 import { Log } from '../../node/log/log.ts';
 import { bufferOf, Slice, sliceOfText, textOf } from '../../protocol/bytes.ts';
 import type { Dice } from '../engine/dice.ts';
+import { savedFormOf } from '../engine/saved-form.ts';
 import { noise } from './damage.ts';
 
 const FAR_FUTURE_MS = 4e12;
@@ -19,8 +20,8 @@ export function emptyLog(): Log {
   return new Log(keyspace, new Backlog(1 << 16));
 }
 
-export function entriesOf({ stores }: Keyspace): { database: number; key: string; deadline: number; value: Slice }[] {
-  return stores.flatMap((store, database) => {
+export function entriesOf(keyspace: Keyspace): { database: number; key: string; deadline: number; value: Slice }[] {
+  return keyspace.stores.flatMap((store, database) => {
     const { records } = store;
     const refs: Ref[] = [];
     for (let cursor = records.collect(0, 1000, refs); cursor !== 0; ) cursor = records.collect(cursor, 1000, refs);
@@ -29,7 +30,7 @@ export function entriesOf({ stores }: Keyspace): { database: number; key: string
         database,
         key: textOf(records.nameOf(ref)),
         deadline: records.deadlineOf(ref),
-        value: store.stringOf(ref),
+        value: store.typeOf(ref) === STRING ? store.stringOf(ref) : sliceOfText(savedFormOf(keyspace, store, ref)),
       };
     });
   });

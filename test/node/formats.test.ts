@@ -1,11 +1,12 @@
 // Files that Picket once wrote still open, and files of a later format are refused by name. See `make-sample.ts`.
-import { cpSync, readdirSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { freePorts, HOST, type Lab } from '../harness/lab.ts';
-import { connect, launchNode, startNode } from '../harness/servers.ts';
+import { ask, connect, launchNode, startNode } from '../harness/servers.ts';
 import { testLab } from '../harness/test-lab.ts';
+import { dumpData } from './dump-data.ts';
 import { changeHeader, changeIdentity, IDENTITY, identityIn } from './harm.ts';
 import { refusalOf } from './standalone.ts';
 
@@ -36,6 +37,15 @@ test('the sample of format 1 opens, with its id, its keys and their deadlines', 
     [2, 'copied', 'az', FAR_OFF + 1],
   ]);
   expect(identityIn(node.dir).id).toBe(identityIn(SAMPLE).id);
+});
+
+test('the sample of collections in format 1 opens, with every type and its functions', async () => {
+  const lab = testLab();
+  const dir = lab.folder();
+  cpSync(`${SAMPLE}-collections`, dir, { recursive: true });
+  const node = await startNode(lab, { dir });
+  expect(await dumpData(lab, node)).toEqual(JSON.parse(readFileSync(`${SAMPLE}-collections.json`, 'utf8')));
+  for (const name of ['saved', 'logged']) expect(await ask(lab, node, 'FCALL', name, 0)).toBe(name);
 });
 
 test.each([

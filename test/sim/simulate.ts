@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import type { Ref } from '../../node/engine/arena.ts';
 import type { Node } from '../../node/node.ts';
 import { textOf } from '../../protocol/bytes.ts';
+import { savedFormOf } from '../engine/saved-form.ts';
 import { violationsOf } from '../history/linearizability.ts';
 import { EXITED } from './builtins/globals.ts';
 import { COUNTED_AS_THEY_STRIKE, FAULTS } from './faults.ts';
@@ -88,7 +89,7 @@ function contentsOf({ keyspace }: Node): string {
   const refs: Ref[] = [];
   records.collect(0, records.count + 1, refs);
   return refs
-    .map((ref) => `${textOf(records.nameOf(ref))} ${records.deadlineOf(ref)} ${textOf(store.stringOf(ref))}`)
+    .map((ref) => `${textOf(records.nameOf(ref))} ${records.deadlineOf(ref)} ${savedFormOf(keyspace, store, ref)}`)
     .sort()
     .join('\n');
 }
