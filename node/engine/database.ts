@@ -64,6 +64,15 @@ export class Database {
     return this.#entryOf(key, type, this.#use(key)).prepare();
   }
 
+  /** An empty collection in place of whatever the key holds. The caller must fill it. */
+  overwrite(key: Key, type: number): Entry {
+    this.store.records.arena.requireRoom();
+    const existed = this.delete(key);
+    const entry = this.write(key, type);
+    entry.isReplacement = existed;
+    return entry;
+  }
+
   /** Whatever the key holds, for reading; undefined if it is missing. It counts as nothing. */
   inspect(key: Key): Entry | undefined {
     const ref = this.#find(key);
@@ -100,14 +109,9 @@ export class Database {
     if (ref !== NO_REF) records.setUse(ref, this.#keyspace.usage.given(records.usageOf(ref), given));
   }
 
-  /** Like `typeOf` and `deadlineOf`, it counts as nothing. */
+  /** Like `deadlineOf`, it counts as nothing. */
   has(key: Key): boolean {
     return this.#find(key) !== NO_REF;
-  }
-
-  typeOf(key: Key): string | undefined {
-    const ref = this.#find(key);
-    return ref === NO_REF ? undefined : TYPE_NAMES[this.store.typeOf(ref)];
   }
 
   /** Undefined if the key is missing. */
