@@ -1,5 +1,4 @@
 // CLIENT PAUSE: holds clients' commands, or only those that may write. Nothing expires meanwhile, so the log stands still.
-import type { CommandFacts } from '../../protocol/commands/command-set.ts';
 import { Alarm } from '../../runtime/alarm.ts';
 import type { BatchPlan } from './batch-plan.ts';
 import type { Client } from './client.ts';
@@ -21,10 +20,6 @@ export class Pause {
 
   get heldCount(): number {
     return this.isActive ? this.#frontend.waiting.size : 0;
-  }
-
-  holds(command: CommandFacts, _client: Client): boolean {
-    return this.#holdsAll || command.mayWrite || command.signature.flags.includes('may_replicate');
   }
 
   /** For the command at `index` in the plan of the client's batch. EXEC stands for the commands that it would run. */

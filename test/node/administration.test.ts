@@ -94,6 +94,8 @@ describe('CLIENT', () => {
     await untilBlocked(2);
     await until('the deadline', async () => (await admin.call('EXISTS', 'brief', 'held')) === ':0\r\n');
     expect((await info(lab, node)).expired_keys).toBe('0');
+    const script = ['EVAL', '#!lua flags=no-writes\nreturn 7', 0];
+    expect((await admin.pipeline([script, ['MULTI'], script, ['EXEC']])).join('')).toMatch(/^:7.*:7/s);
     await admin.call('CLIENT', 'UNPAUSE');
     await Promise.all([writer.reply(), queuer.reply()]);
     expect(await admin.call('GET', 'held')).toBe(bulk('2'));
