@@ -1,6 +1,7 @@
 // Reads a stream in the forms of Redis 5, 7.0 and 7.2, and writes it in the last.
 import type { Slice } from '../../protocol/bytes.ts';
 import { STREAM } from '../engine/record.ts';
+import { compareMembers } from '../types/sorted-set/members.ts';
 import {
   deliveryCountOf,
   deliveryTimeOf,
@@ -13,7 +14,6 @@ import { Groups } from '../types/stream/groups.ts';
 import { ID_BYTES, StreamId, ZERO_ID } from '../types/stream/id.ts';
 import { IdTable } from '../types/stream/id-table.ts';
 import { Progress } from '../types/stream/progress.ts';
-import { compareNames } from '../types/stream/roster.ts';
 import { bytesOfId } from '../types/stream/steps.ts';
 import { Stream } from '../types/stream/stream.ts';
 import type { Decoded } from './decoded.ts';
@@ -73,7 +73,7 @@ class StreamPass {
     let previous: Slice | undefined;
     for (let left = this.#reader.count(); left > 0; left--) {
       const name = this.#reader.string();
-      requireFormat(!previous || compareNames(previous, name) < 0, 'names are out of order');
+      requireFormat(!previous || compareMembers(previous, name) < 0, 'names are out of order');
       requireWithinLimit(name.length <= MAX_NAME_BYTES, `a name has over ${MAX_NAME_BYTES} bytes`);
       requireWithinLimit(++this.#memberCount <= MAX_MEMBERS, `it has over ${MAX_MEMBERS} groups and consumers`);
       this.#reader.charge(name.length);

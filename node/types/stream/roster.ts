@@ -1,17 +1,9 @@
 // A stream's groups, or a group's consumers: in the order of their names, and found without making a string.
 import { Block, copyBytes, Slice, type Span } from '../../../protocol/bytes.ts';
+import { compareMembers } from '../sorted-set/members.ts';
 
 export interface Named {
   readonly name: Slice;
-}
-
-export function compareNames(one: Span, other: Span): number {
-  const shared = Math.min(one.end - one.start, other.end - other.start);
-  for (let index = 0; index < shared; index++) {
-    const difference = one.block.bytes[one.start + index] - other.block.bytes[other.start + index];
-    if (difference !== 0) return difference;
-  }
-  return one.end - one.start - (other.end - other.start);
 }
 
 export function keptName({ block, start, end }: Span): Slice {
@@ -25,7 +17,7 @@ export class Roster<Member extends Named> {
 
   find(name: Span): Member | undefined {
     const index = this.#placeOf(name);
-    const isThere = index < this.members.length && compareNames(this.members[index].name, name) === 0;
+    const isThere = index < this.members.length && compareMembers(this.members[index].name, name) === 0;
     return isThere ? this.members[index] : undefined;
   }
 
@@ -41,7 +33,7 @@ export class Roster<Member extends Named> {
     let low = 0;
     for (let high = this.members.length; low < high; ) {
       const middle = (low + high) >> 1;
-      if (compareNames(this.members[middle].name, name) < 0) low = middle + 1;
+      if (compareMembers(this.members[middle].name, name) < 0) low = middle + 1;
       else high = middle;
     }
     return low;
