@@ -6,7 +6,7 @@ export const WAIT_COMMANDS = {
   wait: row(3, [], 'replicas milliseconds', "Waits for replicas to log this connection's writes, and counts them."),
   waitaof: row(
     4,
-    ['noscript'],
+    [],
     '0|1 replicas milliseconds',
     "Has this connection's writes forced to disk, here and on replicas.",
   ),

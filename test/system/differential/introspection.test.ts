@@ -12,8 +12,14 @@ type Info = [string, number, string[], number, number, number, string[], string[
 
 /** Picket has no use for these, or derives them from what a command touches. */
 const UNCOMPARED_FLAGS = /^(loading|stale|skip_monitor|skip_slowlog|no_mandatory_keys|no_async_loading|asking)$/;
-/** The first four are reads here, so that they wait for the log. SORT_RO's one key is in a fixed place. */
-const OTHER_FLAGS = ['cluster|countkeysinslot', 'cluster|getkeysinslot', 'function|dump', 'function|list', 'sort_ro'];
+const OTHER_FLAGS = [
+  // Reads here, so that they wait for the log.
+  ...['cluster|countkeysinslot', 'cluster|getkeysinslot', 'function|dump', 'function|list'],
+  // Its one key is in a fixed place.
+  'sort_ro',
+  // Scripts may call it, as in Valkey.
+  'waitaof',
+];
 
 const lab = sharedLab();
 let servers: Server[];
