@@ -11,7 +11,6 @@ import { MemberSet } from '../types/set/member-set.ts';
 import { SortedSet } from '../types/sorted-set/sorted-set.ts';
 import type { NodeCall, NodeHandlers } from './call.ts';
 import { deleteKey } from './keys.ts';
-import { writeList } from './list-ends.ts';
 import { Column, requireSortable } from './sort-column.ts';
 import { SortPattern } from './sort-pattern.ts';
 
@@ -173,9 +172,7 @@ function store(call: NodeCall, key: Key, results: Column): void {
   if (results.count === 0) {
     deleteKey(db, key);
   } else {
-    db.store.records.arena.requireRoom();
-    db.delete(key);
-    const list = writeList(call, key);
+    const list = new List(db.overwrite(key, LIST));
     for (let index = 0; index < results.count; index++) list.push('right', results.at(index));
     db.notify(Notice.list, 'sortstore', key);
   }
