@@ -7,6 +7,7 @@ export type Int64 = number | bigint;
 const ZERO = 0x30;
 const MINUS = 0x2d;
 const LONGEST = 20;
+const BILLION = 1e9;
 
 export function fitsInt64(value: bigint): boolean {
   return BigInt.asIntN(64, value) === value;
@@ -38,9 +39,23 @@ export function addInt64(left: Int64, right: Int64): Int64 | undefined {
 
 /** Writes the decimal form, at most 20 bytes, and returns where it ends. */
 export function writeInt64(bytes: Buffer, at: number, value: Int64): number {
-  if (typeof value !== 'number' || value < 0 || value > 0x7fffffff) {
+  if (typeof value === 'number' && value >= 0 && value <= 0x7fffffff) return writeDigits(bytes, at, value);
+  if (typeof value !== 'number' || !Number.isSafeInteger(value))
     return at + bytes.write(`${BigInt(value)}`, at, 'latin1');
+  if (value < 0) {
+    bytes[at] = MINUS;
+    return writeInt64(bytes, at + 1, -value);
   }
+  const high = Math.floor(value / BILLION);
+  const highEnd = writeDigits(bytes, at, high);
+  // The low digits are written behind a 1, for their leading zeros, and the digit that it covers is put back.
+  const covered = bytes[highEnd - 1];
+  const end = writeDigits(bytes, highEnd - 1, BILLION + (value - high * BILLION));
+  bytes[highEnd - 1] = covered;
+  return end;
+}
+
+function writeDigits(bytes: Buffer, at: number, value: number): number {
   let rest = value | 0;
   let end = at + 1;
   for (let bound = 10; bound <= rest; bound *= 10) end++;

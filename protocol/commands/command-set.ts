@@ -142,6 +142,7 @@ export class CommandSet<Context extends Call> {
       if (command.subcommands.length > 0) command.subcommands.push(helpFor(command));
     }
     this.all = [...this.commands.values()].flatMap((command) => [command, ...command.subcommands]);
+    if (new Set(commands.map(({ name }) => name)).size < commands.length) throw new Error('two commands share a name');
     for (const [index, command] of this.all.entries()) command.index = index;
   }
 

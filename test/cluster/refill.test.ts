@@ -3,12 +3,12 @@ import { cpSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'no
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { RESTART_GRACE_MS } from '../../control-plane/failover/election.ts';
-import { contentsOf, fill, freeze, killAndAwaitRemoval, startGroup } from '../cluster/incidents.ts';
 import { sleep } from '../harness/lab.ts';
 import { ask, type Server } from '../harness/servers.ts';
 import { testLab } from '../harness/test-lab.ts';
-import { flipByte, IDENTITY, identityIn } from './harm.ts';
-import { filesOf } from './standalone.ts';
+import { flipByte, IDENTITY, identityIn } from '../node/harm.ts';
+import { filesOf } from '../node/standalone.ts';
+import { contentsOf, fill, freeze, killAndAwaitRemoval, startGroup } from './incidents.ts';
 
 const IN_THE_HEADER = 20;
 
