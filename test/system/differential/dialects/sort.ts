@@ -49,9 +49,11 @@ export const sorting: Dialect = {
   },
 
   adjust(command) {
+    if (!has(command, 'by') || skipsSorting(command)) return [command];
+    // Redis looks up a sorted set's weights in an order of chance, which shows in its keymiss events.
+    if (command[1] === 'zset') return [];
     // Nothing settles the order of elements whose weights are equal texts.
-    const hasTies = has(command, 'alpha') && has(command, 'by') && !skipsSorting(command);
-    return hasTies && (command[1] !== 'list' || has(command, 'limit')) ? [] : [command];
+    return has(command, 'alpha') && (command[1] !== 'list' || has(command, 'limit')) ? [] : [command];
   },
 
   agree: (command, ours, theirs) =>
