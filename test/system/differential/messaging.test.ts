@@ -128,6 +128,17 @@ test('caching clients get the same answers and invalidations', async () => {
     expect(seen).toContain(kind);
 });
 
+/** Redis looks some keys up twice, and some before it has checked the arguments; those misses are left out. */
+function eventsByCommand(events: string[], isRefused: boolean[]): string[] {
+  const groups: string[][] = [[]];
+  for (const event of events) {
+    const group = groups[groups.length - 1];
+    if (event === 'mark ') groups.push([]);
+    else if (!event.endsWith(' keymiss') || !(isRefused[groups.length - 1] || group.includes(event))) group.push(event);
+  }
+  return groups.map((group) => group.join('; '));
+}
+
 test.each(dialects)("%s: events are Redis's, on the master and on its replica", async (title, dialect) => {
   const { commands, fillers, syntax, vocabulary, adjust = (command) => [command] } = dialect;
   const lab = testLab();
@@ -149,14 +160,17 @@ test.each(dialects)("%s: events are Redis's, on the master and on its replica", 
   });
   // A message after each command tells whose events are whose.
   const sent = drawn.flatMap((group) => [...group, ['PUBLISH', 'mark', '']]);
-  await Promise.all(clients.map((client) => client.pipeline(sent)));
+  const [replies] = await Promise.all(clients.map((client) => client.pipeline(sent)));
+  const isRefused = drawn.map((group) =>
+    replies.splice(0, group.length + 1).some((reply) => /^(\*1\r\n)?-/.test(reply)),
+  );
   const textOf = (push: string): string =>
     itemsOf(push)
       .slice(2)
       .map((item) => item.slice(item.indexOf('\n') + 1, -2))
       .join(' ');
   const [ours, theirs] = await Promise.all(subscribers.slice(0, 2).map(async (one) => (await drain(one)).map(textOf)));
-  const [ourGroups, theirGroups] = [ours, theirs].map((events) => events.join('; ').split('mark '));
+  const [ourGroups, theirGroups] = [ours, theirs].map((events) => eventsByCommand(events, isRefused));
   const differences = drawn.flatMap((group, at) =>
     ourGroups[at] === theirGroups[at]
       ? []
