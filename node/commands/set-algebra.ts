@@ -44,13 +44,11 @@ const store = (combine: Combine, event: string) => (call: NodeCall) => {
   const { args, db, reply } = call;
   const members = combine(readSets(call, 2));
   const key = args.key(1);
-  db.store.records.arena.requireRoom();
-  const existed = db.delete(key);
   reply.integer(members.size);
   if (members.size > 0) {
-    new MemberSet(db.write(key, SET)).adopt(members);
+    new MemberSet(db.overwrite(key, SET, members.usedBytes)).adopt(members);
     db.notify(Notice.set, event, key);
-  } else if (existed) {
+  } else if (db.delete(key)) {
     db.notify(Notice.generic, 'del', key);
   }
 };

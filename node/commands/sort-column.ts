@@ -24,6 +24,10 @@ export class Column {
     this.#bounds = new Int32Array(2 * capacity);
   }
 
+  get usedBytes(): number {
+    return this.#bytes.end + this.#bounds.byteLength;
+  }
+
   add(item: Span | undefined): void {
     const at = 2 * this.count++;
     this.#bounds[at] = this.#bytes.end;

@@ -172,7 +172,7 @@ function store(call: NodeCall, key: Key, results: Column): void {
   if (results.count === 0) {
     deleteKey(db, key);
   } else {
-    const list = new List(db.overwrite(key, LIST));
+    const list = new List(db.overwrite(key, LIST, results.usedBytes));
     for (let index = 0; index < results.count; index++) list.push('right', results.at(index));
     db.notify(Notice.list, 'sortstore', key);
   }

@@ -64,8 +64,9 @@ export class Database {
     return this.#entryOf(key, type, this.#use(key)).prepare();
   }
 
-  /** An empty collection in place of whatever the key holds. The caller must fill it. */
-  overwrite(key: Key, type: number): Entry {
+  /** An empty collection in place of whatever the key holds. The caller must fill it, with about `bytes`. */
+  overwrite(key: Key, type: number, bytes: number): Entry {
+    this.#journal.requireRoom(bytes);
     this.store.records.arena.requireRoom();
     const existed = this.delete(key);
     const entry = this.write(key, type);
