@@ -37,14 +37,14 @@ function readOptions(args: Arguments): RestoreOptions {
   return options;
 }
 
-function decode(bytes: Span): Decoded {
+function decode(bytes: Span): { store: Decoded; storedBytes: number } {
   const payload = openPayload(bytes);
   if (!payload) throw refusals.because('DUMP payload version or checksum are wrong');
   const { reader, version } = payload;
   try {
-    const decoded = readValue(reader, reader.byte(), version);
+    const store = readValue(reader, reader.byte(), version);
     requireFormat(reader.isAtEnd, 'bytes follow the value');
-    return decoded;
+    return { store, storedBytes: reader.chargedBytes };
   } catch (error) {
     if (error instanceof OversizedRdb) throw refusals.because(`Bad data format: ${error.message}`);
     throw error instanceof MalformedRdb ? refusals.because('Bad data format') : error;
@@ -58,10 +58,12 @@ function restore(call: NodeCall): void {
   if (!options.replaces && db.has(key)) throw new Refusal('BUSYKEY Target key name already exists.');
   const time = args.int64(2);
   if (time < 0) throw refusals.because('Invalid TTL value, must be >= 0');
-  const store = decode(args.bytes(3));
+  const { store, storedBytes } = decode(args.bytes(3));
   const form = options.isAbsolute ? UNIX_MILLISECONDS : MILLISECONDS;
   const deadline = time === 0 ? NO_DEADLINE : deadlineFrom(call, time, form);
+  call.node.keyspace.journal.requireRoom(storedBytes);
   db.store.records.arena.requireRoom();
+  // Unlike a STORE, it announces a new key when it replaces one, as in Redis.
   const isReplaced = db.delete(key);
   if (deadline === NO_DEADLINE || deadline > db.now) store(db, key);
   if (db.has(key)) {

@@ -36,6 +36,7 @@ export function readBloom(reader: RdbReader): Decoded {
     const [capacity, errorRate, hashCount] = [unsigned(), after(Kind.double).double(), unsigned(2 ** 31)];
     const [density, bitCount, exponent] = [after(Kind.double).double(), unsigned(), unsigned(256)];
     const bytes = after(Kind.string).string();
+    reader.charge(bytes.length);
     head.integer(bytes.length, 8).integer(bitCount, 8).integer(unsigned(), 8).double(errorRate).double(density);
     head.integer(hashCount, 4).integer(capacity, 8).byte(exponent);
     return bytes;

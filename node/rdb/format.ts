@@ -38,12 +38,14 @@ export const ValueForm = {
   valkeyHashWithDeadlines: 22,
   hashWithDeadlines: 24,
   hashListpackWithDeadlines: 25,
+  streamWithProducers: 26,
+  streamWithReleases: 27,
 } as const;
 
 /** The only thing that reading throws, whatever the bytes. */
 export class MalformedRdb extends Error {}
 
-/** For data that may be right, and is past a limit. */
+/** For data that may be right, and is past a limit of Picket's. */
 export class OversizedRdb extends MalformedRdb {}
 
 export function requireWithinLimit(isWithin: boolean, limit: string): void {

@@ -41,6 +41,11 @@ export class RdbReader {
     return this.#end - this.#at;
   }
 
+  /** What has been charged, which is about what storing it adds to the log. */
+  get chargedBytes(): number {
+    return this.#elementBytes;
+  }
+
   /** Reads on from here by itself. */
   fork(): RdbReader {
     return new RdbReader(new Slice(this.#block, this.#at, this.#end));

@@ -1,4 +1,4 @@
-// Reads a stream in the forms of Redis 5, 7.0 and 7.2, and writes it in the last.
+// Reads a stream in the forms of Redis 5 to 8.8, and writes it in that of 7.2.
 import type { Slice } from '../../protocol/bytes.ts';
 import { STREAM } from '../engine/record.ts';
 import { compareMembers } from '../types/sorted-set/members.ts';
@@ -42,6 +42,25 @@ class StreamPass {
   run(): void {
     const progress = this.#readEntries();
     this.#readMembers((name) => this.#readGroup(name, progress));
+    if (this.#form >= ValueForm.streamWithProducers) this.#skipProducers();
+  }
+
+  /** What Redis 8.6 remembers for XADD's IDMP option, which Picket does not have: two settings, IDs and two counters. */
+  #skipProducers(): void {
+    const reader = this.#reader;
+    this.#skipNumbers(2);
+    for (let producers = reader.count(); producers > 0; producers--) {
+      reader.string();
+      for (let left = reader.count(); left > 0; left--) {
+        reader.string();
+        this.#skipNumbers(2);
+      }
+    }
+    this.#skipNumbers(2);
+  }
+
+  #skipNumbers(count: number): void {
+    for (let left = count; left > 0; left--) this.#reader.uint64();
   }
 
   #readEntries(): Progress {
@@ -91,7 +110,7 @@ class StreamPass {
     const unowned = this.#readPending();
     this.#readMembers((name) => {
       const seenTime = reader.time();
-      const activeTime = this.#form === ValueForm.streamWithActiveTimes ? reader.time() : seenTime;
+      const activeTime = this.#form >= ValueForm.streamWithActiveTimes ? reader.time() : seenTime;
       const consumer = group && target?.putConsumer(group, name, seenTime, activeTime);
       reader.charge(groupName.length);
       for (let left = reader.count(); left > 0; left--) {
@@ -104,6 +123,9 @@ class StreamPass {
         unowned.remove(row);
       }
     });
+    if (this.#form === ValueForm.streamWithReleases) {
+      requireWithinLimit(reader.count() === 0, 'entries that XNACK released must first be claimed or acknowledged');
+    }
     requireFormat(unowned.size === 0, 'a pending entry has no consumer');
   }
 

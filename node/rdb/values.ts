@@ -18,6 +18,7 @@ import type { RdbWriter } from './writer.ts';
 
 function readString(reader: RdbReader): Decoded {
   const value = reader.string();
+  reader.charge(value.length);
   return (db, key) => db.setString(key, value, NO_DEADLINE);
 }
 
@@ -44,6 +45,8 @@ const READERS: Readonly<Record<number, (reader: RdbReader, form: number) => Deco
   [ValueForm.firstStream]: readStream,
   [ValueForm.streamWithCounters]: readStream,
   [ValueForm.streamWithActiveTimes]: readStream,
+  [ValueForm.streamWithProducers]: readStream,
+  [ValueForm.streamWithReleases]: readStream,
   [ValueForm.module]: readBloom,
 };
 

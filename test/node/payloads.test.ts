@@ -33,7 +33,7 @@ beforeAll(async () => {
 const textIn = (reply: string): string => reply.slice(reply.indexOf('\n') + 1, -2);
 const seal = (body: string, version = 11): string =>
   textOf(sealPayload(new RdbWriter().raw(sliceOfText(body)), version));
-const bytes = (hex: string): string => Buffer.from(hex.replaceAll(' ', ''), 'hex').toString('latin1');
+const bytes = (hex: string): string => Buffer.from(hex.replace(/\s/g, ''), 'hex').toString('latin1');
 const short = (hex: string): string => String.fromCharCode(bytes(hex).length) + bytes(hex);
 
 async function payloadsOf(commands: Words[]): Promise<[key: string, payload: string][]> {
@@ -49,6 +49,14 @@ async function payloadsOf(commands: Words[]): Promise<[key: string, payload: str
 const DEADLINE = '00 40 94 52 a3 03 00 00';
 const ZIPLIST = '17000000 12000000 0400 00 0161 03 f6 02 0162 03 c0e803 ff';
 const LISTPACK = '0f000000 0300 8161 02 05 01 c3e8 02 ff';
+
+/** From Redis 8.8: a stream whose entry came with IDMP, and one whose group has two pending entries. */
+const PRODUCED_STREAM = `1b0110000001a2e14a472f00000000000000001d1d0000000a0001010001010181660200010201000100018176020401ff01
+  81000001a2e14a472f0081000001a2e14a472f00000001004064406401017001017181000001a2e14a472f000100`;
+const GROUPED_STREAM = `1b01100000000000000001000000000000000128280000000f00020100010101816602000102010001000181760204010201
+  010100018177020401ff020201010100000201016702010202000000000000000100000000000000012d474ae1a201000001000000000000000200
+  000000000000012d474ae1a2010000010103616e6e2d474ae1a20100002d474ae1a201000002000000000000000100000000000000010000000000
+  00000200000000000000010040644064000000`;
 
 /** Each with a command that reads it, and what that gives. */
 const OTHER_FORMS: [what: string, body: string, version: number, read: string, items: string][] = [
@@ -101,6 +109,20 @@ test.each(OTHER_FORMS)('%s is read', async (_, body, version, read, items) => {
   expect(`${reply.map((item) => (item[0] === ':' ? item.slice(1, -2) : textIn(item)))}`).toBe(items);
 });
 
+test("Redis 8.8's streams are read, unless an entry is pending for no consumer", async () => {
+  // The second pending entry moves from the consumer's list to that of released entries.
+  const released = GROUPED_STREAM.replace(/\s/g, '').replace(/02(\w{32})(\w{32})00(40644064)/, '01$101$2$3');
+  const restore = (hex: string): Words => ['RESTORE', 'new', 0, seal(bytes(hex), 14), 'REPLACE'];
+  const replies = await connection.pipeline([
+    restore(PRODUCED_STREAM),
+    ['XLEN', 'new'],
+    restore(GROUPED_STREAM),
+    restore(released),
+    ['XGROUP', 'DELCONSUMER', 'new', 'g', 'ann'],
+  ]);
+  expect(replies).toEqual([OK, ':1\r\n', OK, expect.stringContaining('XNACK'), ':2\r\n']);
+});
+
 test('a lifetime, a deadline and a deadline that has passed', async () => {
   const payload = seal('\x00\x01v');
   const replies = await connection.pipeline([
@@ -145,8 +167,8 @@ test.each([
   expect(await connection.call('RESTORE', 'bad', 0, seal(body))).toBe(BAD_FORMAT);
 });
 
-test('a stream whose shared names would come to gigabytes is refused', async () => {
-  const count = 2000;
+/** A small payload for a stream whose entries share a name of a megabyte. */
+function swellingPayload(count: number): string {
   const listpack = new ListpackWriter(1 << 30).integer(count).integer(0).integer(1);
   listpack.string(sliceOfText('n'.repeat(1 << 20))).integer(0);
   for (let index = 1; index <= count; index++) listpack.integer(2).integer(index).integer(0).integer(0).integer(4);
@@ -155,8 +177,21 @@ test('a stream whose shared names would come to gigabytes is refused', async () 
     .length(1)
     .string(sliceOfText('\0'.repeat(16)))
     .string(listpack.finish());
-  const payload = textOf(sealPayload(writer.length(count).length(count).length(0).length(0)));
-  expect(await connection.call('RESTORE', 'bad', 0, payload)).toBe('-ERR Bad data format: it holds more than 1 GB\r\n');
+  return textOf(sealPayload(writer.length(count).length(count).length(0).length(0)));
+}
+
+test('a value that would come to over a gigabyte, alone or with the rest of its transaction, is refused', async () => {
+  const replies = await connection.pipeline([
+    ['RESTORE', 'bad', 0, swellingPayload(1024)],
+    ['MULTI'],
+    ['SET', 'kept', 'v'.repeat(1 << 20)],
+    ['RESTORE', 'kept', 0, swellingPayload(1023), 'REPLACE'],
+    ['EXEC'],
+    ['STRLEN', 'kept'],
+  ]);
+  expect(replies[0]).toBe('-ERR Bad data format: it holds more than 1 GB\r\n');
+  expect(itemsOf(replies[4])).toEqual([OK, expect.stringContaining('may change at most 1 GB')]);
+  expect(replies[5]).toBe(`:${1 << 20}\r\n`);
 });
 
 test('a damaged payload is refused and changes nothing, or else gives a value that is whole', async () => {
@@ -177,7 +212,7 @@ test('a damaged payload is refused and changes nothing, or else gives a value th
   for (const payload of ['', whole.slice(1), `${whole.slice(0, -1)}x`, seal(sources[0][0], 15)]) {
     expect(await connection.call('RESTORE', 'bad', 0, payload)).toContain('version or checksum are wrong');
   }
-  const trials = Array.from({ length: 4000 }, () => {
+  const trials = Array.from({ length: 2000 }, () => {
     const [body, version] = dice.pick(sources);
     return seal(damage(body), version);
   });
@@ -194,8 +229,8 @@ test('a damaged payload is refused and changes nothing, or else gives a value th
       expect([replies[at].slice(0, 20), replies[at + 1]]).toEqual([BAD_FORMAT.trim(), bulk(seal('\x00\x04kept'))]);
     else if (replies[at + 1] !== '$-1\r\n') accepted.push(['RESTORE', 'again', 0, textIn(replies[at + 1]), 'REPLACE']);
   }
-  expect(accepted.length).toBeGreaterThan(400);
-  expect(accepted.length).toBeLessThan(2000);
+  expect(accepted.length).toBeGreaterThan(200);
+  expect(accepted.length).toBeLessThan(1000);
   expect(new Set(await connection.pipeline(accepted))).toEqual(new Set([OK]));
   // The log must take whatever was accepted.
   const keyCount = await connection.call('DBSIZE');

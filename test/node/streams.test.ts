@@ -3,6 +3,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { until } from '../harness/lab.ts';
 import { connect, info, type Server, startNode } from '../harness/servers.ts';
 import { sharedLab, testLab } from '../harness/test-lab.ts';
+import { RawConnection } from './raw-connection.ts';
 
 const shared = sharedLab();
 let node: Server;
@@ -113,4 +114,31 @@ test('a name or a counter past its limit is refused, and changes nothing', async
   await expect(call('XCLAIM', 'limits', 'g', 'ann', 0, 1, 'RETRYCOUNT', 2 ** 53)).rejects.toThrow('less than 2^53');
   await expect(call('XSETID', 'limits', 9, 'ENTRIESADDED', 2 ** 53)).rejects.toThrow('less than 2^53');
   expect(await call('XINFO', 'STREAM', 'limits', 'FULL')).toEqual(before);
+});
+
+test('a command on more pending entries than one frame of the log holds is refused, and changes nothing', async () => {
+  const call = client();
+  const [group, ann, bob] = ['g', 'a', 'b'].map((letter) => letter.repeat(4096));
+  const count = 262_000;
+  await call('EVAL', "for id = 1, ARGV[1] do redis.call('XADD', KEYS[1], id, '', '') end", 1, 'many', count);
+  await call('XGROUP', 'CREATE', 'many', group, 0);
+  await call(
+    'EVAL',
+    "redis.call('XREADGROUP', 'GROUP', ARGV[1], ARGV[2], 'STREAMS', KEYS[1], '>')",
+    1,
+    'many',
+    group,
+    ann,
+  );
+  const before = await call('XINFO', 'STREAM', 'many', 'FULL');
+  const ids = Array.from({ length: count }, (_, index) => `${index + 1}`);
+  const replies = await (await RawConnection.open(testLab(), node)).pipeline([
+    ['XREADGROUP', 'GROUP', group, ann, 'STREAMS', 'many', 0],
+    ['XAUTOCLAIM', 'many', group, bob, 0, 0, 'COUNT', count],
+    ['XCLAIM', 'many', group, bob, 0, ...ids],
+    ['XACK', 'many', group, ...ids],
+  ]);
+  for (const reply of replies) expect(reply.slice(0, 100)).toContain('at most 1 GB');
+  expect(await call('XINFO', 'STREAM', 'many', 'FULL')).toEqual(before);
+  expect(await call('XACK', 'many', group, 1, 2)).toBe(2);
 });

@@ -28,7 +28,11 @@ export function xack({ args, db, reply }: NodeCall): void {
   const groups = new Groups(new Stream(db.read(args.key(1), STREAM).prepare()));
   const group = groups.find(args.bytes(2));
   let count = 0;
-  if (group) for (const id of idsFrom(args, 3)) count += Number(groups.acknowledge(group, id));
+  if (group) {
+    const ids = idsFrom(args, 3);
+    groups.requireLogRoom(Math.min(ids.length, group.pending.size), group.name.length);
+    for (const id of ids) count += Number(groups.acknowledge(group, id));
+  }
   reply.integer(count);
 }
 
@@ -105,7 +109,8 @@ class Claims {
   readonly #consumer: Consumer;
   readonly #itemsAt: number;
 
-  constructor(call: NodeCall, groups: Groups, group: Group, terms: Terms) {
+  constructor(call: NodeCall, groups: Groups, group: Group, terms: Terms, mostEntries: number) {
+    groups.requireLogRoom(mostEntries, group.name.length + call.args.bytes(3).length);
     groups.stream.entry.prepare();
     this.#call = call;
     this.#groups = groups;
@@ -174,7 +179,7 @@ export function xclaim(call: NodeCall): void {
   }
   requireExactCounter(terms.deliveryCount, 'RETRYCOUNT');
   if (terms.time < 0 || terms.time > db.now) terms.time = db.now;
-  const claims = new Claims(call, groups, group, terms);
+  const claims = new Claims(call, groups, group, terms, ids.length);
   if (lastId.compare(group.lastId) > 0) groups.put(group.name, lastId, group.readCount);
   for (const id of ids) claims.attempt(id);
   claims.finish();
@@ -196,7 +201,7 @@ export function xautoclaim(call: NodeCall): void {
   const { groups, group } = openGroup(call);
   reply.array(3);
   const nextIdAt = reply.output.end;
-  const claims = new Claims(call, groups, group, terms);
+  const claims = new Claims(call, groups, group, terms, Math.min(limit, group.pending.size));
   const deleted: StreamId[] = [];
   let row = group.pending.seek(start);
   for (let left = limit * ATTEMPTS_PER_CLAIM; left > 0 && claims.count + deleted.length < limit && row.exists; left--) {

@@ -189,6 +189,16 @@ function deliverAgain({ db, reply }: NodeCall, limit: number, source: Source, co
   return count;
 }
 
+/** Reading a consumer's history counts a further delivery of each entry. */
+function requireHistoryRoom({ args }: NodeCall, { groupAt, limit }: Request, sources: readonly Source[]): void {
+  const name = args.bytes(groupAt + 1);
+  let count = 0;
+  for (const { group, historyAfter } of sources) {
+    if (historyAfter) count += Math.min(limit, group.consumers.find(name)?.pending.size ?? 0);
+  }
+  sources[0].groups.requireLogRoom(count, sources[0].group.name.length + name.length);
+}
+
 export function xreadgroup(call: NodeCall): void {
   const { args, reply } = call;
   const request = new Request(call, true);
@@ -199,6 +209,7 @@ export function xreadgroup(call: NodeCall): void {
     wait(call, request);
     return;
   }
+  requireHistoryRoom(call, request, sources);
   const start = reply.output.end;
   let servedCount = 0;
   for (const source of sources) {

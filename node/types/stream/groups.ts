@@ -6,6 +6,9 @@ import type { StreamId } from './id.ts';
 import { bytesOfId, Step } from './steps.ts';
 import type { Stream } from './stream.ts';
 
+/** The most that a step on one pending entry logs besides the names. */
+const PENDING_STEP_BYTES = 40;
+
 export class Groups {
   readonly stream: Stream;
 
@@ -21,6 +24,11 @@ export class Groups {
   /** Whether it can take no further group or consumer. */
   get isFull(): boolean {
     return (this.stream.body?.memberCount ?? 0) >= MAX_MEMBERS;
+  }
+
+  /** Call before changing so many pending entries, since the step for each repeats the names. */
+  requireLogRoom(entryCount: number, nameBytes: number): void {
+    this.stream.entry.keyspace.journal.requireRoom(entryCount * (PENDING_STEP_BYTES + nameBytes));
   }
 
   find(name: Span): Group | undefined {

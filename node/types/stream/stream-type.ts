@@ -13,13 +13,18 @@ import { MAX_ENTRY_BYTES, MAX_ENTRY_FIELDS, Stream, totalBytes } from './stream.
 type Stepper = (code: number) => OperandWriter;
 
 const PENDING_PER_PIECE = 64;
+/** A segment keeps its names once and each step repeats them, so a segment of long names is saved entry by entry. */
+const LONG_ENTRY_BYTES = 256;
 
 function* saveEntries(stream: Stream, step: Stepper): Iterable<void> {
   for (const cursor = stream.from(ZERO_ID); cursor.next(); ) {
     const operands = step(cursor.startsSegment ? Step.addToNewSegment : Step.add);
     operands.bytes(bytesOfId(cursor.id)).count(cursor.fieldCount);
     for (let left = cursor.fieldCount; left > 0; left--) operands.bytes(cursor.name()).bytes(cursor.value());
-    if (!cursor.endsSegment) continue;
+    if (!cursor.endsSegment) {
+      if (cursor.entryBytes > LONG_ENTRY_BYTES) yield;
+      continue;
+    }
     const { page, segmentAt } = cursor;
     const addedCount = addedCountOf(page, segmentAt);
     if (addedCount > entryCountOf(page, segmentAt)) {
