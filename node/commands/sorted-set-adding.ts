@@ -1,5 +1,6 @@
 // ZADD and its options, which ZINCRBY and GEOADD are special cases of.
 import type { Span } from '../../protocol/bytes.ts';
+import { spells } from '../../protocol/resp/arguments.ts';
 import { refusals } from '../../protocol/resp/errors.ts';
 import type { SortedSet } from '../types/sorted-set/sorted-set.ts';
 import type { NodeCall } from './call.ts';
@@ -13,15 +14,23 @@ const { nx: NX, xx: XX, ch: CH, gt: GT, lt: LT, incr: INCR } = AddOption;
 export const hasBoth = (options: number, one: number, other: number): boolean =>
   (options & one) !== 0 && (options & other) !== 0;
 
+/** Zero if there is none. */
+function optionNamed({ block, start, end }: Span): number {
+  for (let index = 0; index < OPTION_WORDS.length; index++) {
+    const word = OPTION_WORDS[index];
+    if (word.length === end - start && spells(block.bytes, start, word)) return 1 << index;
+  }
+  return 0;
+}
+
 /** The options that follow the key, and where they end. */
 export function readAddOptions({ args }: NodeCall, allowed: number): { options: number; end: number } {
   let options = 0;
   let end = 2;
   for (; end < args.count; end++) {
-    let index = 0;
-    while (index < OPTION_WORDS.length && !args.is(end, OPTION_WORDS[index])) index++;
-    if ((allowed & (1 << index)) === 0) break;
-    options |= 1 << index;
+    const option = optionNamed(args.bytes(end)) & allowed;
+    if (option === 0) break;
+    options |= option;
   }
   return { options, end };
 }
@@ -35,6 +44,7 @@ function permits(options: number, previous: number, score: number): boolean {
 export function addMembers(call: NodeCall, options: number, scores: readonly number[], groupLength: number): void {
   const { args, reply } = call;
   const set = writeSortedSet(call, args.key(1));
+  if (set.entry.exists || (options & XX) === 0) set.expect(scores.length);
   let added = 0;
   let changed = 0;
   for (let index = 0; index < scores.length; index++) {

@@ -62,6 +62,8 @@ export function unionOf(operands: readonly Operand[], aggregate: Aggregate): Ind
     visitWhile((member, score) => {
       const total = result.scoreOf(member);
       const weighed = orZero(weight * score);
+      // `put` would take a zero of the other sign for no change.
+      if (Object.is(total, -0)) result.remove(member);
       result.put(member, Number.isNaN(total) ? weighed : aggregate(total, weighed));
       return true;
     });

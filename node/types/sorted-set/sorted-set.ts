@@ -38,11 +38,14 @@ export class SortedSet {
     for (let rank = 0; rank < members.size; rank++) visit(members.memberAt(rank), members.scoreAt(rank));
   }
 
+  /** Spares packing members that are too many to stay packed. A missing key must then get at least one. */
+  expect(count: number): void {
+    if (!this.entry.object && count > this.entry.keyspace.settings.zsetMaxListpackEntries) this.#unpack();
+  }
+
   /** Adds a member, or changes its score, which must not be NaN. Returns the score that it had, or else NaN. */
   add(member: Span, score: number): number {
-    if (this.#members instanceof PackedMembers && !this.#members.hasRoomFor(member)) {
-      this.#hold(IndexedMembers.copyOf(this.#members, 0, this.size));
-    }
+    if (this.#members instanceof PackedMembers && !this.#members.hasRoomFor(member)) this.#unpack();
     // Redis's small sets lose the sign of a zero. A replica takes the master's word, whatever its own form.
     const kept = score === 0 && this.entry.database && !this.entry.object ? 0 : score;
     const previous = this.#members.put(member, kept);
@@ -52,7 +55,10 @@ export class SortedSet {
 
   /** Fills a missing key with these members, which it may keep. */
   adopt(members: IndexedMembers): void {
-    const isBig = members.size > this.entry.keyspace.settings.zsetMaxListpackEntries;
+    const { zsetMaxListpackEntries, zsetMaxListpackValue } = this.entry.keyspace.settings;
+    let isBig = members.size > zsetMaxListpackEntries;
+    for (let rank = 0; rank < members.size && !isBig; rank++)
+      isBig = members.memberAt(rank).length > zsetMaxListpackValue;
     if (isBig) this.#hold(members);
     for (let rank = 0; rank < members.size; rank++) {
       if (isBig) this.#logPut(members.memberAt(rank), members.scoreAt(rank));
@@ -76,6 +82,10 @@ export class SortedSet {
 
   #logPut(member: Span, score: number): void {
     this.entry.log(Step.put).number(score).bytes(member);
+  }
+
+  #unpack(): void {
+    this.#hold(IndexedMembers.copyOf(this.#members, 0, this.size));
   }
 
   #hold(members: IndexedMembers): void {

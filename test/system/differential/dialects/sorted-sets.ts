@@ -78,10 +78,19 @@ export const sortedSets: Dialect = {
       ];
     // Redis takes a picker's huge count at its word.
     if (name === 'zrandmember' && command.some((word) => /^-\d{5}/.test(word))) return [];
-    if (!name.includes('lex') && !command.some((word) => /^bylex$/i.test(word))) return [command];
+    // Redis keeps or loses the sign of a stored zero by the order in which it copies, so the copy is read without scores.
+    const checks =
+      name === 'zrangestore'
+        ? [
+            ['ZRANGE', command[1], '0', '-1'],
+            ['ZCOUNT', command[1], '0', '5'],
+            ['DEL', command[1]],
+          ]
+        : [];
+    if (!name.includes('lex') && !command.some((word) => /^bylex$/i.test(word))) return [command, ...checks];
     const key = dice.pick(LEX_KEYS);
     const filling = ['ZADD', key, ...[0, 1, 2].flatMap(() => ['0', dice.pick(MEMBERS)])];
-    return [filling, command.with(name === 'zrangestore' ? 2 : 1, key)];
+    return [filling, command.with(name === 'zrangestore' ? 2 : 1, key), ...checks];
   },
 
   agree([name, , cursor], ours, theirs) {
