@@ -176,6 +176,8 @@ export class Node implements NodeFacts {
 
   #noteLogError(error: string | undefined): void {
     this.frontend.admission.logError = this.storage.refusal;
+    // Writers that were waiting for the log to drain must be refused instead.
+    this.frontend.resumeWaiting();
     if (error === undefined) this.logger.info('the log can be written again');
     else this.logger.error(`the log cannot be written, so writes are refused: ${error}`);
   }

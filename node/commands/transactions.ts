@@ -3,6 +3,7 @@ import type { TRANSACTION_COMMANDS } from '../../protocol/commands/table.ts';
 import { Refusal, refusals } from '../../protocol/resp/errors.ts';
 import { Transaction } from '../server/transaction.ts';
 import type { NodeCall, NodeHandlers } from './call.ts';
+import { keysBetween } from './multi-pop.ts';
 
 const SPOILT = new Refusal('EXECABORT Transaction discarded because of previous errors.');
 
@@ -37,9 +38,10 @@ export const transactionHandlers: NodeHandlers<typeof TRANSACTION_COMMANDS> = {
     reply.ok();
   },
 
-  watch({ args, reply, session, node }) {
+  watch(call) {
+    const { args, reply, session, node } = call;
     if (session.transaction) throw refusals.because('WATCH inside MULTI is not allowed');
-    for (let at = 1; at < args.count; at++) node.frontend.watches.add(session, args.key(at));
+    node.frontend.watches.add(session, keysBetween(call, 1, args.count));
     reply.ok();
   },
 

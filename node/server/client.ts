@@ -59,6 +59,8 @@ export class Client extends Session implements Holder {
   #expectsMaster: boolean;
   #writtenOffset = 0;
   #blocker: Blocker | undefined;
+  /** The command that it is blocked in came under CLIENT REPLY OFF or SKIP. */
+  #isBlockedMute = false;
   #isSubscriber = false;
   #hasEnded = false;
 
@@ -88,6 +90,12 @@ export class Client extends Session implements Holder {
 
   get isLeaving(): boolean {
     return this.quitting || this.#hasEnded || !this.wire.isOpen;
+  }
+
+  /** One that only watched keys counts, since its answer says whether they changed. */
+  get isInDataTransaction(): boolean {
+    if (this.transaction === undefined) return false;
+    return this.#frontend.watches.has(this) || [...this.transaction.commands].some((one) => one.touchesData);
   }
 
   /** The end of its last write in this epoch, which may be in the batch that is running. */
@@ -143,6 +151,7 @@ export class Client extends Session implements Holder {
   /** Leaves the running command unanswered, and runs no later one, until `unblock` or `interrupt`. */
   block(blocker: Blocker): void {
     this.#blocker = blocker;
+    this.#isBlockedMute = this.mutedCount > 0;
     this.#frontend.blocked.add(this);
   }
 
@@ -222,6 +231,7 @@ export class Client extends Session implements Holder {
     while (index < batch.count && this.#runNext(index)) index++;
     frontend.meter.batchFinished();
     frontend.running = outer;
+    if (outer !== undefined) keyspace.isTouching = !outer.isUntouching;
     return index;
   }
 
@@ -268,7 +278,7 @@ export class Client extends Session implements Holder {
       this.transaction.queue(command, plan.args, plan.routes[index]);
       call.reply.status('QUEUED');
     } else {
-      if (this.#logEndBefore < 0 && (command.touchesData || this.#isInDataTransaction))
+      if (this.#logEndBefore < 0 && (command.touchesData || this.isInDataTransaction))
         this.#logEndBefore = frontend.keyspace.journal.endOffset;
       dispatcher.execute(index);
       // Its socket may linger, and it must not count as a subscriber meanwhile.
@@ -280,12 +290,6 @@ export class Client extends Session implements Holder {
       call.reply.output.end = replyStart;
     }
     return true;
-  }
-
-  /** One that only watched keys counts, since its answer says whether they changed. */
-  get #isInDataTransaction(): boolean {
-    if (this.transaction === undefined) return false;
-    return this.#frontend.watches.countFor(this) > 0 || [...this.transaction.commands].some((one) => one.touchesData);
   }
 
   #deliverPushes(): void {
@@ -322,7 +326,7 @@ export class Client extends Session implements Holder {
 
   #resumeAfter(answer: Span, shows: 'nothing' | 'log' | 'data'): void {
     this.#endBlock();
-    this.push(answer, shows);
+    if (!this.#isBlockedMute) this.push(answer, shows);
     this.#frontend.resumeSoon(this);
   }
 

@@ -1,6 +1,6 @@
 // Runs the commands of one batch. Transactions, scripts and retries each have their own, so that they can run in the
 // middle of a client's batch.
-import type { Span } from '../../protocol/bytes.ts';
+import { EMPTY_BLOCK, type Span } from '../../protocol/bytes.ts';
 import { type CommandFacts, refusing } from '../../protocol/commands/command-set.ts';
 import { type Refusal, refusals } from '../../protocol/resp/errors.ts';
 import { Reply } from '../../protocol/resp/reply.ts';
@@ -46,6 +46,8 @@ export class Dispatcher {
       this.prepare(client);
       for (let index = 0; index < batch.count; index++) yield index;
     }
+    // Or a large transaction would keep its memory until the next one.
+    batch.block = EMPTY_BLOCK;
   }
 
   /** Runs a command that has been admitted. Returns the error that it answered with, if any. */
@@ -71,6 +73,6 @@ export class Dispatcher {
   #overfillsFrame({ writes }: CommandFacts): boolean {
     const { first, count, batch } = this.call.args;
     const requestBytes = batch.bounds[2 * (first + count) - 1] - batch.bounds[2 * first];
-    return writes && this.call.origin !== 'retry' && !this.#frontend.keyspace.journal.hasRoom(requestBytes);
+    return writes && !this.#frontend.keyspace.journal.hasRoom(requestBytes);
   }
 }

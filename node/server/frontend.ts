@@ -233,8 +233,8 @@ export class Frontend {
       keyspace.tick();
       this.serveWoken();
     }
-    this.#flushPushes();
     this.#isSettling = false;
+    this.#flushPushes();
     if (keyspace.journal.effects.pendingBytes > 0) this.logGrew();
   }
 

@@ -9,9 +9,22 @@ export interface Interest<Party> {
   readonly parties: Set<Party>;
 }
 
+/** All this is on the JS heap, which ends the process when it is full. */
+const MAX_BYTES = 512 << 20;
+/** About what one party's interest in a key takes, besides the name. */
+const INTEREST_BYTES = 1024;
+
+const costOf = ({ start, end }: Key): number => INTEREST_BYTES + end - start;
+
 export class KeyRegistry<Party> {
   readonly #byHash = new Map<number, Interest<Party>[]>();
   size = 0;
+  #usedBytes = 0;
+
+  /** Ask before `add`. */
+  hasRoomFor(keys: readonly Key[]): boolean {
+    return keys.reduce((bytes, key) => bytes + costOf(key), this.#usedBytes) <= MAX_BYTES;
+  }
 
   find(database: number, key: Key): Interest<Party> | undefined {
     return this.#byHash.get(key.hash)?.find((one) => one.database === database && sameBytes(one.key, key));
@@ -19,12 +32,15 @@ export class KeyRegistry<Party> {
 
   add(database: number, key: Key, party: Party): Interest<Party> {
     const interest = this.find(database, key) ?? this.#create(database, key);
+    if (!interest.parties.has(party)) this.#usedBytes += costOf(key);
     interest.parties.add(party);
     return interest;
   }
 
   remove(interest: Interest<Party>, party: Party): void {
-    if (!interest.parties.delete(party) || interest.parties.size > 0) return;
+    if (!interest.parties.delete(party)) return;
+    this.#usedBytes -= costOf(interest.key);
+    if (interest.parties.size > 0) return;
     const { hash } = interest.key;
     const others = this.#byHash.get(hash)?.filter((one) => one !== interest) ?? [];
     if (others.length > 0) this.#byHash.set(hash, others);

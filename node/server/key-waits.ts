@@ -1,6 +1,7 @@
 // The clients that are blocked until a key has something for them. When it changes, their commands run again, in the
 // order in which they blocked, right after the command, transaction or script that changed it.
 import type { Span } from '../../protocol/bytes.ts';
+import { refusals } from '../../protocol/resp/errors.ts';
 import type { Reply } from '../../protocol/resp/reply.ts';
 import type { NodeCall } from '../commands/call.ts';
 import type { Key } from '../engine/key.ts';
@@ -12,6 +13,9 @@ import { type Interest, KeyRegistry } from './key-registry.ts';
 import { StoredRequests } from './stored-requests.ts';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const TOO_MANY = refusals.because(
+  "this node's clients are blocked on too many keys: about 500,000 in all is the limit",
+);
 
 export interface KeyWait {
   readonly keys: readonly Key[];
@@ -64,6 +68,7 @@ export class KeyWaits implements KeyObserver {
     if (origin === 'retry') this.#isStillBlocked = true;
     else if (origin !== 'client') wait.giveUp(reply);
     if (origin !== 'client') return;
+    if (!this.#registry.hasRoomFor(wait.keys)) throw TOO_MANY;
     const { type, wakesOnLoss = false, giveUp } = wait;
     const request = new StoredRequests().add(args, wait.replacements);
     const waiter: Waiter = { client, request, type, wakesOnLoss, timer: undefined };

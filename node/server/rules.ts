@@ -61,7 +61,9 @@ export class Rules {
   }
 
   #judgeRoom(command: CommandFacts): Verdict {
-    const { keyspace, gate, eviction } = this.#frontend;
+    const { admission, keyspace, gate, eviction } = this.#frontend;
+    // Only a script gets this far then. It can only read, and the log may never drain.
+    if (admission.logError !== undefined) return undefined;
     if (keyspace.journal.endOffset > gate.writableUntil) return WAIT;
     return keyspace.settings.maxmemory > 0 ? eviction.judge(command) : undefined;
   }
@@ -74,10 +76,8 @@ export class Rules {
     if (verdict !== undefined) return verdict;
     if (command.name === 'exec') return transaction.isSpoilt ? undefined : this.#judgeExec(client, transaction);
     if (!isQueued(command)) return undefined;
-    const { start, end } = transaction.requests.bytes;
-    const { batch } = plan.args;
-    const queuedBytes = end - start + batch.inputOffset[index + 1] - batch.inputOffset[index];
-    if (queuedBytes > this.#frontend.keyspace.settings.clientQueryBufferLimit)
+    plan.select(index);
+    if (transaction.requests.bytesWith(plan.args) > this.#frontend.keyspace.settings.clientQueryBufferLimit)
       return refusals.because('the transaction exceeds client-query-buffer-limit');
     return command.mayWrite ? this.#judgeRoom(command) : undefined;
   }
@@ -91,18 +91,21 @@ export class Rules {
       const verdict = this.#judgeRole(client, command, route) ?? this.#judgeState(client, command);
       if (verdict !== undefined) return verdict;
     }
-    if (admission.logError !== undefined && all.some(({ touchesData }) => touchesData) && !this.#isWritten([]))
+    if (admission.logError !== undefined && client.isInDataTransaction && !this.#isWritten([]))
       return refusals.logFailing(admission.logError);
     if (writers.length > 0 && keyspace.isSaving) {
+      let mustWait = false;
       for (const index of transactionDispatcher.each(client, requests.bytes))
-        if (this.#isBeingSaved(client, transactionDispatcher.plan.keysOf(index))) return WAIT;
+        if (this.#isBeingSaved(client, transactionDispatcher.plan.keysOf(index))) mustWait = true;
+      if (mustWait) return WAIT;
     }
     return writers.reduce<Verdict>((verdict, command) => verdict ?? this.#judgeRoom(command), undefined);
   }
 
   /** Others are served while a snapshot saves a big collection in pieces, and only the writes to it wait. */
   #isBeingSaved({ db }: Client, keys: readonly Key[]): boolean {
-    return keys.some((key) => db.store.isBeingSaved(key));
+    // All are begun now, so that their waits for a congested link overlap.
+    return keys.filter((key) => db.store.isBeingSaved(key)).length > 0;
   }
 
   /** A read of what does not fit on the disk would wait until it does, which may be never. No keys stand for all. */

@@ -3,12 +3,29 @@ import type { Span } from '../../protocol/bytes.ts';
 import type { Arguments } from '../../protocol/resp/arguments.ts';
 import { Reply } from '../../protocol/resp/reply.ts';
 
+/** A type byte, the number and a line end. */
+function headerBytes(number: number): number {
+  let bytes = 4;
+  for (let next = 10; next <= number; next *= 10) bytes++;
+  return bytes;
+}
+
 export class StoredRequests {
   readonly #encoder = new Reply();
   count = 0;
 
   get bytes(): Span {
     return this.#encoder.output;
+  }
+
+  /** Their size once this one is added. An inline command takes more here than it did as input. */
+  bytesWith(args: Arguments): number {
+    let bytes = this.#encoder.output.end + headerBytes(args.count);
+    for (let index = 0; index < args.count; index++) {
+      const { length } = args.bytes(index);
+      bytes += headerBytes(length) + length + 2;
+    }
+    return bytes;
   }
 
   /** `replacements` stand in for the arguments at their indexes. */

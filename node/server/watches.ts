@@ -1,4 +1,5 @@
 // The keys that clients WATCH, and whether any has changed since.
+import { refusals } from '../../protocol/resp/errors.ts';
 import { NO_REF } from '../engine/arena.ts';
 import type { Key } from '../engine/key.ts';
 import type { Keyspace } from '../engine/keyspace.ts';
@@ -7,10 +8,13 @@ import type { Store } from '../engine/store.ts';
 import type { Client } from './client.ts';
 import { type Interest, KeyRegistry } from './key-registry.ts';
 
+const TOO_MANY = refusals.because("this node's clients watch too many keys: about 500,000 in all is the limit");
+
 interface Watch {
   /** With whether each key existed. */
   readonly keys: Map<Interest<Watch>, boolean>;
-  isBroken: boolean;
+  /** The hash of the key that broke it. From then on it has no keys, and costs their writers nothing. */
+  brokenBy: number | undefined;
 }
 
 export class Watches implements KeyObserver {
@@ -30,43 +34,63 @@ export class Watches implements KeyObserver {
     return this.#watches.size;
   }
 
-  countFor(client: Client): number {
-    return this.#watches.get(client)?.keys.size ?? 0;
+  has(client: Client): boolean {
+    return this.#watches.has(client);
   }
 
-  add(client: Client, key: Key): void {
-    const exists = client.db.has(key);
-    const watch = this.#watches.get(client) ?? { keys: new Map(), isBroken: false };
-    const interest = this.#registry.add(client.db.index, key, watch);
-    if (!watch.keys.has(interest)) watch.keys.set(interest, exists);
+  add(client: Client, keys: readonly Key[]): void {
+    const watch = this.#watches.get(client) ?? { keys: new Map(), brokenBy: undefined };
     this.#watches.set(client, watch);
-    this.#keyspace.setObserving(this, true);
+    if (watch.brokenBy === undefined && !this.#registry.hasRoomFor(keys)) {
+      // An EXEC in the same pipeline must not run unguarded.
+      this.#break(watch, keys[0]);
+      throw TOO_MANY;
+    }
+    for (const key of keys) {
+      // This may delete a key that has expired, and so break the watch.
+      const exists = client.db.has(key);
+      if (watch.brokenBy !== undefined) return;
+      const interest = this.#registry.add(client.db.index, key, watch);
+      if (!watch.keys.has(interest)) watch.keys.set(interest, exists);
+      this.#keyspace.setObserving(this, true);
+    }
   }
 
   /** A key that has expired counts as changed, though nothing may have deleted it yet. */
   isBroken(client: Client): boolean {
     const watch = this.#watches.get(client);
     if (!watch) return false;
-    const { databases } = this.#keyspace;
-    const hasExpired = [...watch.keys].some(([{ database, key }, existed]) => existed !== databases[database].has(key));
-    return hasExpired || watch.isBroken;
+    const { databases, journal } = this.#keyspace;
+    for (const [{ database, key }, existed] of watch.keys) if (existed !== databases[database].has(key)) return true;
+    if (watch.brokenBy === undefined) return false;
+    journal.observe(watch.brokenBy);
+    return true;
   }
 
   forget(client: Client): void {
     const watch = this.#watches.get(client);
-    if (!watch) return;
-    for (const interest of watch.keys.keys()) this.#registry.remove(interest, watch);
+    if (watch) this.#dropKeys(watch);
     this.#watches.delete(client);
-    this.#keyspace.setObserving(this, this.#watches.size > 0);
   }
 
   changed(database: number, key: Key): void {
-    for (const watch of this.#registry.find(database, key)?.parties ?? []) watch.isBroken = true;
+    for (const watch of this.#registry.find(database, key)?.parties ?? []) this.#break(watch, key);
   }
 
   replaced(database: number, before: Store, after: Store): void {
     for (const { key } of this.#registry.inDatabase(database)) {
       if ([before, after].some(({ records }) => records.find(key) !== NO_REF)) this.changed(database, key);
     }
+  }
+
+  #break(watch: Watch, { hash }: Key): void {
+    watch.brokenBy = hash;
+    this.#dropKeys(watch);
+  }
+
+  #dropKeys(watch: Watch): void {
+    for (const interest of watch.keys.keys()) this.#registry.remove(interest, watch);
+    watch.keys.clear();
+    this.#keyspace.setObserving(this, this.#registry.size > 0);
   }
 }

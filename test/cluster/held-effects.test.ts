@@ -28,11 +28,15 @@ test('what a blocked client is served, and what a transaction answers, waits for
   const writer = await send(master, ['MULTI'], ['RPUSH', 'jobs', 'a'], ['XADD', '{jobs}events', '1-1', 'f', 'v']);
   for (let count = 0; count < 3; count++) await writer.reply();
   await untilBlocked(master, 2);
-  const receivedBytes = () => [popper, reader, writer].map(({ socket }) => socket.bytesRead);
+  const watcher = await send(master);
+  await watcher.pipeline([['WATCH', 'jobs'], ['MULTI']]);
+  const receivedBytes = () => [popper, reader, writer, watcher].map(({ socket }) => socket.bytesRead);
   const before = receivedBytes();
   await freeze(replicas[0]);
   writer.send(encode(['EXEC']));
   await untilBlocked(master, 0);
+  watcher.send(encode(['EXEC']));
+  await until('its EXEC', async () => (await info(lab, master)).watching_clients === '0');
   // One more round trip, which anything already sent would have beaten.
   await info(lab, master);
   const whileFrozen = receivedBytes();
@@ -40,6 +44,7 @@ test('what a blocked client is served, and what a transaction answers, waits for
   expect(whileFrozen).toEqual(before);
   expect(await popper.reply()).toBe('*2\r\n$4\r\njobs\r\n$1\r\na\r\n');
   expect(await reader.reply()).toContain('1-1');
+  expect(await watcher.reply()).toBe('*-1\r\n');
   expect(await writer.reply()).toBe('*2\r\n:1\r\n$3\r\n1-1\r\n');
 });
 

@@ -7,7 +7,7 @@ import { freePorts, HOST, type Lab, PICKET, until } from '../harness/lab.ts';
 import { answering, ask, connect, type Flags, info, type Server, startNode, toArguments } from '../harness/servers.ts';
 import { testLab } from '../harness/test-lab.ts';
 import { identityIn } from './harm.ts';
-import { RawConnection } from './raw-connection.ts';
+import { encode, RawConnection } from './raw-connection.ts';
 import { restart, startAgain } from './standalone.ts';
 
 const ROOM_BYTES = 4096;
@@ -50,6 +50,19 @@ test('a full log refuses writes and serves reads, and goes on when there is room
   await ask(lab, node, 'SET', 'late', 'too');
   await restart(lab, node, 'SIGKILL');
   expect(await ask(lab, node, 'MGET', 'early', 'large', 'refused', 'late')).toEqual(['kept', TOO_LARGE, null, 'too']);
+});
+
+test('with a full log, neither a watched transaction nor a script that only reads is left waiting', async () => {
+  const lab = testLab();
+  const node = await startNode(lab);
+  const [watcher, writer] = [await RawConnection.open(lab, node), await RawConnection.open(lab, node)];
+  await watcher.pipeline([['WATCH', 'large'], ['MULTI']]);
+  limit(node, 'fsize', ROOM_BYTES);
+  writer.send(encode(['SET', 'large', 'v'.repeat(9 << 20)]));
+  await until('the log to fail', async () => (await info(lab, node)).aof_last_write_status === 'err');
+  expect(await watcher.call('EXEC')).toMatch(/^-EXECABORT .*MISCONF/);
+  const scripts = ['one', 'two', 'three'].map((key) => ask(lab, node, 'EVAL', 'return 7', 1, key));
+  expect(await Promise.any(scripts)).toBe(7);
 });
 
 test.each(['SIGTERM', 'SIGKILL'] as const)('a write that did not fit is not acknowledged by %s', async (signal) => {

@@ -44,6 +44,37 @@ test('a transaction may be longer than a batch, and no longer than the query buf
   expect(await client.call('GET', 'n')).toBe('$4\r\n1000\r\n');
 });
 
+test('inline commands count for what they take when queued', async () => {
+  const line = `SADD set${' a'.repeat(20_000)}\r\n`;
+  client.send(`MULTI\r\n${line.repeat(8)}`);
+  for (let count = 0; count < 8; count++) expect(await client.reply()).toMatch(/^\+/);
+  expect(await client.reply()).toBe('-ERR the transaction exceeds client-query-buffer-limit\r\n');
+});
+
+test.each(['OFF', 'SKIP'])('a command that blocks under CLIENT REPLY %s is never answered', async (mode) => {
+  client.send(commandsIn(`CLIENT REPLY ${mode}; BLPOP list 0; CLIENT REPLY ON`).map(encode).join(''));
+  await until('it to block', async () => (await other.call('INFO', 'clients')).includes('blocked_clients:1'));
+  expect(await lastReply(other, 'RPUSH list a; EXISTS list')).toBe(':0\r\n');
+  expect(await client.reply()).toBe('+OK\r\n');
+});
+
+test('too many keys to watch or to block on are refused, and the EXEC that follows runs nothing', async () => {
+  const roomy = await RawConnection.open(testLab(), await startNode(testLab()));
+  const keys = Array(524_000).fill('k');
+  const commands = [['WATCH'].concat(keys), ...commandsIn('MULTI; SET a 1; EXEC'), ['BLPOP'].concat(keys, '0')];
+  const replies = await roomy.pipeline(commands);
+  expect(replies[0]).toMatch(/^-ERR .* watch too many keys/);
+  expect(replies[3]).toBe('*-1\r\n');
+  expect(replies[4]).toMatch(/^-ERR .* blocked on too many keys/);
+  expect(await lastReply(roomy, 'WATCH k; MULTI; SET a 1; EXEC')).toBe('*1\r\n+OK\r\n');
+});
+
+test('a broken watch lets go of its keys, and stays broken', async () => {
+  await client.call('WATCH', 'a', 'b');
+  expect(await lastReply(other, 'SET a 1; INFO clients')).toContain('total_watched_keys:0\r\n');
+  expect(await lastReply(client, 'WATCH c; MULTI; PING; EXEC')).toBe('*-1\r\n');
+});
+
 test('nothing blocks inside a transaction', async () => {
   expect(await lastReply(client, 'MULTI; BLPOP list 0; WAIT 1 0; EXEC')).toBe('*2\r\n*-1\r\n:0\r\n');
 });
