@@ -66,8 +66,7 @@ export function storeMembers(call: NodeCall, key: Key, members: IndexedMembers, 
   if (members.size === 0) {
     deleteKey(db, key);
   } else {
-    db.delete(key);
-    writeSortedSet(call, key).adopt(members);
+    new SortedSet(db.overwrite(key, SORTED_SET, members.usedBytes)).adopt(members);
     db.notify(Notice.sortedSet, event, key);
   }
   reply.integer(members.size);
