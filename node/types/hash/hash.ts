@@ -31,7 +31,7 @@ const RECLAIMED_FIELDS = 1000;
 const RANDOM_TRIES = 8;
 const UNCOUNTED = -1;
 
-/** Fields and values are valid until the hash changes. */
+/** Fields and values are valid until the hash changes, which a lookup of an expired field may do. */
 export class Hash implements Positions {
   readonly entry: Entry;
   #hiddenCount = UNCOUNTED;
@@ -78,9 +78,12 @@ export class Hash implements Positions {
     return this.#big?.fields.size ?? packed.countOf(this.entry);
   }
 
+  /** A master logs the end of an expired field that it is asked for, so no later master brings it back. */
   find(field: Span): Position {
     const position = this.#findStored(field);
-    return position === NO_POSITION || this.#isExpired(position) ? NO_POSITION : position;
+    if (position === NO_POSITION || !this.#isExpired(position)) return position;
+    if (this.prepareReclaiming()) this.#removeExpired([position]);
+    return NO_POSITION;
   }
 
   get(field: Span): Slice | undefined {
@@ -163,17 +166,29 @@ export class Hash implements Positions {
     return position !== NO_POSITION;
   }
 
+  /** False unless this is a master, and a change would not have to save much of the hash at once. */
+  prepareReclaiming(): boolean {
+    const { entry } = this;
+    if (!entry.keyspace.deletesExpired || entry.database?.store.isBeingSaved(entry.key)) return false;
+    entry.prepare();
+    return true;
+  }
+
   /** Removes expired fields, or a first lot of them, and announces it. Only a master may. */
   reclaim(): void {
-    const { entry } = this;
     const expired: Position[] = [];
     this.#visitExpired(RECLAIMED_FIELDS, (position) => expired.push(position));
     if (expired.length === 0) return;
+    this.#removeExpired(expired);
+    if (this.entry.exists) this.#visitExpired(1, () => {});
+  }
+
+  #removeExpired(expired: Position[]): void {
+    const { entry } = this;
     // From the last, since a packed hash moves what follows.
     for (const position of expired.reverse()) this.#removeAt(position);
     entry.database?.notify(Notice.hash, 'hexpired', entry.key);
-    if (entry.exists) this.#visitExpired(1, () => {});
-    else entry.database?.notify(Notice.generic, 'del', entry.key);
+    if (!entry.exists) entry.database?.notify(Notice.generic, 'del', entry.key);
   }
 
   #findStored(field: Span): Position {
