@@ -1,16 +1,14 @@
 // The commands that combine sets.
+import { NO_BYTES, type Slice } from '../../protocol/bytes.ts';
 import { type Int64, parseInt64 } from '../../protocol/integer.ts';
 import { refusals } from '../../protocol/resp/errors.ts';
 import { Notice } from '../engine/notices.ts';
-import { SET } from '../engine/record.ts';
-import { type Dictionary, type Handle, NO_HANDLE } from '../types/dictionary/dictionary.ts';
-import { visitAll } from '../types/positions.ts';
-import { differenceOf, intersectionOf, unionOf, visitCommon } from '../types/set/algebra.ts';
+import { MAX_PACKED_BYTES, SET } from '../engine/record.ts';
+import { Dictionary } from '../types/dictionary/dictionary.ts';
+import { type Combine, visitCommon, visitDifference, visitIntersection, visitUnion } from '../types/set/algebra.ts';
 import { MemberSet } from '../types/set/member-set.ts';
 import type { NodeCall } from './call.ts';
 import { countAt } from './multi-pop.ts';
-
-type Combine = (sets: readonly MemberSet[]) => Dictionary;
 
 function readSets({ args, db }: NodeCall, from: number, end = args.count): MemberSet[] {
   const sets: MemberSet[] = [];
@@ -18,31 +16,32 @@ function readSets({ args, db }: NodeCall, from: number, end = args.count): Membe
   return sets;
 }
 
-/** Undefined unless every member is an integer. */
-function ascendingHandles(members: Dictionary): Handle[] | undefined {
-  const integers: { value: Int64; handle: Handle }[] = [];
-  for (let handle = members.after(NO_HANDLE); handle !== NO_HANDLE; handle = members.after(handle)) {
-    const value = parseInt64(members.memberOf(handle));
-    if (value === undefined) return undefined;
-    integers.push({ value, handle });
+/** In ascending order if all are integers, as they would be if they were stored. */
+function inStoredOrder(members: Slice[]): Slice[] {
+  const integers: { value: Int64; member: Slice }[] = [];
+  for (const member of members) {
+    const value = parseInt64(member);
+    if (value === undefined) return members;
+    integers.push({ value, member });
   }
-  return integers.sort((one, other) => (one.value < other.value ? -1 : 1)).map(({ handle }) => handle);
+  return integers.sort((one, other) => (one.value < other.value ? -1 : 1)).map(({ member }) => member);
 }
 
 const answer = (combine: Combine) => (call: NodeCall) => {
   const { node, reply } = call;
-  const members = combine(readSets(call, 1));
-  const answerMember = (handle: Handle): void => reply.bulk(members.memberOf(handle));
-  // In the order that they would have if they were stored.
-  const ascending = members.size <= node.settings.setMaxIntsetEntries ? ascendingHandles(members) : undefined;
-  reply.set(members.size);
-  if (ascending) for (const handle of ascending) answerMember(handle);
-  else visitAll(members, answerMember);
+  const mostOrdered = Math.min(node.settings.setMaxIntsetEntries, MAX_PACKED_BYTES);
+  const start = reply.output.end;
+  const held: Slice[] = [];
+  let count = 0;
+  combine(readSets(call, 1), (member) => (++count <= mostOrdered ? held.push(member) : reply.bulk(member)));
+  for (const member of count === held.length ? inStoredOrder(held) : held) reply.bulk(member);
+  reply.prefix(start, 'set', count);
 };
 
 const store = (combine: Combine, event: string) => (call: NodeCall) => {
   const { args, db, reply } = call;
-  const members = combine(readSets(call, 2));
+  const members = new Dictionary();
+  combine(readSets(call, 2), (member) => members.findOrAdd(member, NO_BYTES));
   const key = args.key(1);
   reply.integer(members.size);
   if (members.size > 0) {
@@ -54,11 +53,11 @@ const store = (combine: Combine, event: string) => (call: NodeCall) => {
 };
 
 export const setAlgebraHandlers = {
-  sunion: answer(unionOf),
-  sdiff: answer(differenceOf),
-  sunionstore: store(unionOf, 'sunionstore'),
-  sdiffstore: store(differenceOf, 'sdiffstore'),
-  sinterstore: store(intersectionOf, 'sinterstore'),
+  sunion: answer(visitUnion),
+  sdiff: answer(visitDifference),
+  sunionstore: store(visitUnion, 'sunionstore'),
+  sdiffstore: store(visitDifference, 'sdiffstore'),
+  sinterstore: store(visitIntersection, 'sinterstore'),
 
   sinter(call: NodeCall): void {
     const { reply } = call;

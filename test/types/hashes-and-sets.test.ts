@@ -6,8 +6,9 @@ import { HASH, NO_DEADLINE, SET } from '../../node/engine/record.ts';
 import { Snapshot } from '../../node/engine/snapshot.ts';
 import { Hash } from '../../node/types/hash/hash.ts';
 import { allPositions } from '../../node/types/positions.ts';
+import { type Combine, visitDifference, visitIntersection, visitUnion } from '../../node/types/set/algebra.ts';
 import { MemberSet } from '../../node/types/set/member-set.ts';
-import { sliceOfText, textOf } from '../../protocol/bytes.ts';
+import { type Span, sliceOfText, textOf } from '../../protocol/bytes.ts';
 import { MalformedFrame } from '../../protocol/frame.ts';
 import { Dice } from '../engine/dice.ts';
 import { Follower } from '../engine/follower.ts';
@@ -122,6 +123,56 @@ test.each([10, 5000])('a replica hides the expired ones of %i fields until the s
   vi.setSystemTime(START + 101);
   sweep(replica.keyspace);
   expect(replica.keyspace.keyCount).toBe(0);
+});
+
+test.each([10, 5000])(
+  'a field of %i that a master has shown as gone is gone for a replica with a slow clock',
+  (count) => {
+    const master = newMaster();
+    const replica = new Follower();
+    const hash = hashOf(master);
+    const fields = Array.from({ length: count }, (_, index) => sliceOfText(`${index}`));
+    for (const field of fields) hash.set(field, field, START + 10);
+    vi.setSystemTime(START + 11);
+    const [read, removed, replaced, updated] = fields.slice(-4);
+    const late = hashOf(master);
+    expect([late.get(read), late.remove(removed), late.set(replaced, read)]).toEqual([undefined, false, true]);
+    late.update(updated, read);
+    replica.follow(master);
+    vi.setSystemTime(START);
+    const copy = hashOf(replica.keyspace);
+    expect([copy.get(read), copy.get(removed), copy.size]).toEqual([undefined, undefined, count - 2]);
+    expect([replaced, updated].map((field) => copy.deadlineAt(copy.find(field)))).toEqual([NO_DEADLINE, NO_DEADLINE]);
+    expect(fieldsOf(copy)).toEqual(fieldsOf(hashOf(master)));
+  },
+);
+
+test.each([1, 2, 3, 4, 5, 9])('unions, differences and intersections of %i sets follow the model', (count) => {
+  const dice = new Dice(count);
+  const [database] = newMaster().databases;
+  for (let round = 0; round < 20; round++) {
+    const models = Array.from({ length: count }, () => {
+      const prefix = dice.pick(['', '', 'm']);
+      return new Set(Array.from({ length: dice.pick([0, 5, 100, 300]) }, () => `${prefix}${dice.below(400)}`));
+    });
+    const sets = models.map((model, index) => {
+      const set = new MemberSet(database.write(database.keyOf(sliceOfText(`${round}:${index}`)), SET));
+      for (const name of model) set.add(sliceOfText(name));
+      return set;
+    });
+    const resultOf = (combine: Combine) => {
+      const members: Span[] = [];
+      combine(sets, (member) => members.push(member));
+      return members.map((member) => textOf(member)).sort();
+    };
+    const [first, ...others] = models;
+    const all = [...new Set(models.flatMap((model) => [...model]))].sort();
+    expect([visitUnion, visitDifference, visitIntersection].map(resultOf)).toEqual([
+      all,
+      all.filter((name) => first.has(name) && !others.some((other) => other.has(name))),
+      all.filter((name) => models.every((model) => model.has(name))),
+    ]);
+  }
 });
 
 test('integers stay in ascending order as they widen, and keep it when text joins them', () => {
