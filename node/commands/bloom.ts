@@ -14,6 +14,8 @@ import type { NodeCall, NodeHandlers } from './call.ts';
 const MAX_CAPACITY = 2 ** 30;
 const MAX_ERROR_RATE = 0.25;
 const CHUNK_BYTES = 16 << 20;
+/** What RedisBloom counts beside the bits. */
+const [FILTER_OVERHEAD_BYTES, LAYER_OVERHEAD_BYTES] = [32, 64];
 const NOT_FOUND = refusals.because('not found');
 const BAD_DATA = refusals.because('received bad data');
 
@@ -129,7 +131,7 @@ function describe(call: NodeCall): void {
     bloom.layers.reduce((sum, layer) => sum + measure(layer), 0);
   const facts = [
     ['capacity', 'Capacity', total(capacityOf)],
-    ['size', 'Size', total(({ length }) => length)],
+    ['size', 'Size', FILTER_OVERHEAD_BYTES + total((layer) => LAYER_OVERHEAD_BYTES + bytesOf(layer))],
     ['filters', 'Number of filters', bloom.layers.length],
     ['items', 'Number of items inserted', bloom.itemCount],
     ['expansion', 'Expansion rate', bloom.scales ? bloom.expansion : null],

@@ -54,6 +54,33 @@ describe('a Bloom filter', () => {
     expect(await client.call('BF.INFO', 'grown', 'CAPACITY')).toBe('*1\r\n:25500\r\n');
   });
 
+  // The counts are those that RedisBloom's own tests expect. Each item short of the total is a false positive, which
+  // only the same hash and the same bits give.
+  test.each([
+    { plan: [0.01, 10], total: 100, items: 99, bytes: [16, 32, 72, 160], hashes: 8 },
+    { plan: [0.001, 100], total: 4000, items: 3997, bytes: [200, 432, 936, 2016, 4320, 9216], hashes: 11 },
+  ])('has the layers and the false positives of RedisBloom: $plan', async ({ plan, total, items, bytes, hashes }) => {
+    const key = `twin${total}`;
+    await client.call('BF.RESERVE', key, ...plan);
+    expect(countYes(await client.call('BF.MADD', key, ...names('', total)))).toBe(items);
+    const outline = Buffer.from(textOf(itemsOf(await client.call('BF.SCANDUMP', key, 0))[1]), 'latin1');
+    const layers: number[][] = [];
+    for (let at = 20; at < outline.length; at += 53) layers.push([outline.readUInt32LE(at), outline[at + 40]]);
+    expect(layers).toEqual(bytes.map((length, index) => [length, hashes + index]));
+  });
+
+  test.each([
+    ['0.001 100', 0, 'SIZE', 296],
+    ['0.01 3 NONSCALING', 3, 'SIZE', 104],
+    ['0.01 4 EXPANSION 1', 100, 'FILTERS', 23],
+    ['0.01 4 EXPANSION 2', 100, 'FILTERS', 5],
+    ['0.01 4 EXPANSION 4', 100, 'FILTERS', 4],
+  ])('is described as RedisBloom describes it: %s', async (plan, total, fact, expected) => {
+    await client.call('BF.RESERVE', plan, ...plan.split(' '));
+    if (total > 0) await client.call('BF.MADD', plan, ...names('', total));
+    expect(await client.call('BF.INFO', plan, fact)).toBe(`*1\r\n:${expected}\r\n`);
+  });
+
   test('that does not scale stops at the first item too many', async () => {
     const reply = await client.call(
       'BF.INSERT',
