@@ -1,4 +1,4 @@
-// The HyperLogLog commands. A HyperLogLog is a string, and only the bytes that change are logged.
+// The HyperLogLog commands. A HyperLogLog is a string, and a few additions to a dense one log only the bytes that change.
 import { Block, Slice, type Span } from '../../protocol/bytes.ts';
 import type { HYPERLOGLOG_COMMANDS } from '../../protocol/commands/table.ts';
 import { Refusal, refusals } from '../../protocol/resp/errors.ts';

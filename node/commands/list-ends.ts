@@ -88,6 +88,7 @@ function move(call: NodeCall, from: End, to: End): boolean {
   const isRotation = sameBytes(source.entry.key, args.key(2));
   const target = isRotation ? source : writeList(call, args.key(2));
   let element = source.walk(from).next();
+  call.node.keyspace.journal.requireRoom(element.length);
   reply.bulk(element);
   if (isRotation) {
     rotating.append(element.block, element.start, element.end);

@@ -4,6 +4,9 @@ import { matchesGlob } from '../../protocol/glob.ts';
 import { refusals } from '../../protocol/resp/errors.ts';
 import type { NodeCall } from './call.ts';
 
+/** COUNT is a hint, and what one call finds is held on the heap. */
+const MAX_COUNT = 1 << 20;
+
 export interface ScanOptions {
   readonly count: number;
   /** SCAN's alone. */
@@ -28,7 +31,7 @@ export function readScanOptions({ args }: NodeCall, from: number): ScanOptions {
   for (let at = from; at < args.count; at++) {
     if (args.is(at, 'match')) pattern = args.bytes(++at);
     else if (args.is(at, 'type') && args.is(0, 'scan')) type = args.text(++at).toLowerCase();
-    else if (args.is(at, 'count')) count = args.integer(++at);
+    else if (args.is(at, 'count')) count = Math.min(args.integer(++at), MAX_COUNT);
     else if (args.is(at, 'novalues') && args.is(0, 'hscan')) withValues = false;
     else if (args.is(at, 'noscores') && args.is(0, 'zscan')) withValues = false;
     else throw refusals.syntax;

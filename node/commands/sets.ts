@@ -27,7 +27,7 @@ function answerMembers({ reply }: NodeCall, set: MemberSet): void {
 
 /** The whole reply is written first, so that one which is refused as too long has removed nothing. */
 function popSeveral(call: NodeCall): void {
-  const { db, reply } = call;
+  const { db, node, reply } = call;
   const count = countAt(call, 2, 0, 'value is out of range, must be positive');
   const set = writeSet(call);
   const { key } = set.entry;
@@ -40,11 +40,14 @@ function popSeveral(call: NodeCall): void {
   }
   const picks = new Int32Array(count);
   let pickCount = 0;
+  const start = reply.output.end;
   reply.set(count);
   sampleOf(set, count, (position) => {
     reply.bulk(set.memberAt(position));
     picks[pickCount++] = position;
   });
+  // A member takes less room in the log than in the reply.
+  node.keyspace.journal.requireRoom(reply.output.end - start);
   for (const position of picks.sort().reverse()) set.removeAt(position);
   if (count > 0) announce(call, set, 'spop');
 }
@@ -111,7 +114,9 @@ export const setHandlers: NodeHandlers<typeof SET_COMMANDS> = {
       return;
     }
     const position = set.random();
-    reply.bulk(set.memberAt(position));
+    const member = set.memberAt(position);
+    call.node.keyspace.journal.requireRoom(member.length);
+    reply.bulk(member);
     set.removeAt(position);
     announce(call, set, 'spop');
   },
