@@ -98,3 +98,14 @@ export function sameBytes(left: Span, right: Span): boolean {
   const length = left.end - left.start;
   return length === right.end - right.start && equalBytes(left.block, left.start, right.block, right.start, length);
 }
+
+export function compareBytes(left: Span, right: Span): number {
+  const one = left.block.bytes;
+  const other = right.block.bytes;
+  const sharedBytes = Math.min(left.end - left.start, right.end - right.start);
+  for (let at = 0; at < sharedBytes; at++) {
+    const difference = one[left.start + at] - other[right.start + at];
+    if (difference !== 0) return difference;
+  }
+  return left.end - left.start - (right.end - right.start);
+}

@@ -85,6 +85,11 @@ export class Database {
     return this.#noteChangeOf(entry.key) ? this.#journal.effects.step(this.index, entry, code) : NO_OPERANDS;
   }
 
+  /** For `Entry.logQuietly`. */
+  logQuietStep(entry: Entry, code: number): OperandWriter {
+    return this.#noteChange() ? this.#journal.effects.step(this.index, entry, code) : NO_OPERANDS;
+  }
+
   /** The type of whatever the client asked about, which counts as a hit or a miss. */
   readType(key: Key, isUse: boolean): number | undefined {
     const ref = this.#lookUp(key, isUse);

@@ -56,6 +56,11 @@ export class Entry implements Span {
     return this.database === undefined ? NO_OPERANDS : this.database.logStep(this, code);
   }
 
+  /** As `log`, for bookkeeping that concerns no client that watches, tracks or waits for the key. */
+  logQuietly(code: number): OperandWriter {
+    return this.database === undefined ? NO_OPERANDS : this.database.logQuietStep(this, code);
+  }
+
   /**
    * Replaces `removedBytes` at `at`, a place in `block`, with `addedBytes` for the caller to fill, and returns their
    * place. It may move the value, so earlier places and slices are void. A missing key is created.
