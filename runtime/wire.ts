@@ -101,15 +101,16 @@ export class Wire {
     return descriptorOf(this.socket);
   }
 
-  /** Reads what has arrived, without the event loop. An end or a failure is left for that to find. */
-  poll(): void {
-    if (!this.#open || !this.#reading) return;
+  /** Reads what has arrived, without the event loop. False if no more will, of which the listener is not told. */
+  poll(): boolean {
+    if (!this.#open || !this.#reading) return this.#open;
     pollBlock ??= Block.allocate(READ_BYTES);
     const length = this.#readNow(pollBlock.bytes);
-    if (length === 0) return;
+    if (length === undefined || length === 0) return length === undefined;
     this.isPolled = true;
     this.listener.received(pollBlock, length);
     this.isPolled = false;
+    return this.#open;
   }
 
   /** The caller may reuse the bytes at once: whatever the kernel does not take now is copied. */
@@ -142,11 +143,12 @@ export class Wire {
     this.socket.destroy();
   }
 
-  #readNow(bytes: Buffer): number {
+  /** Undefined if nothing has come yet, and zero at the end or on a failure. */
+  #readNow(bytes: Buffer): number | undefined {
     try {
       return readSync(this.descriptor, bytes, 0, bytes.length, null);
-    } catch {
-      return 0;
+    } catch (error) {
+      return (error as NodeJS.ErrnoException).code === 'EAGAIN' ? undefined : 0;
     }
   }
 

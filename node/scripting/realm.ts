@@ -5,6 +5,8 @@ import { type Refusal, refusals } from '../../protocol/resp/errors.ts';
 import { pushBit } from './libraries/bit.ts';
 import { pushCjson } from './libraries/cjson.ts';
 import { pushCmsgpack } from './libraries/cmsgpack.ts';
+import type { JsonSettings } from './libraries/json-settings.ts';
+import { seedByChance } from './libraries/random.ts';
 import type { Fields } from './libraries/redis.ts';
 import { openStandardLibraries } from './libraries/standard.ts';
 import { pushStruct } from './libraries/struct.ts';
@@ -15,10 +17,12 @@ import { pushError, refusalIn } from './replies.ts';
 
 /** What stays at the bottom of its stack. */
 const Kept = { globals: 1, errorHandler: 2, keysName: 3, argumentsName: 4, count: 4 } as const;
-const LIBRARIES = { cjson: pushCjson, cmsgpack: pushCmsgpack, struct: pushStruct, bit: pushBit };
+const LIBRARIES = { cmsgpack: pushCmsgpack, struct: pushStruct, bit: pushBit };
 const COUNT_HOOK = 8;
 const HOOK_INSTRUCTIONS = 1000;
-const FULL_COLLECTION = 2;
+const Collector = { restart: 1, collectAll: 2, setPause: 6, setStepSize: 7 } as const;
+/** Lua's default for both the pause and the step size. */
+const COLLECTOR_PERCENT = 200;
 /** Lua 5.1 does not collect when memory runs out, so nothing starts with more than this share of the limit as garbage. */
 const GARBAGE_SHARE = 1 / 16;
 
@@ -43,6 +47,7 @@ export class Realm {
   readonly id = ++madeCount;
   readonly lua: Lua;
   readonly #thread: number;
+  readonly #jsonSettings: JsonSettings;
   /** After the last full collection. */
   #liveBytes = 0;
 
@@ -56,6 +61,9 @@ export class Realm {
     api.lua_atpanic(thread, lua.pointerTo(outOfMemory));
     api.lua_sethook(thread, hook, COUNT_HOOK, HOOK_INSTRUCTIONS);
     openStandardLibraries(lua);
+    this.#jsonSettings = pushCjson(lua);
+    makeReadOnly(lua);
+    lua.setField('cjson');
     for (const [name, push] of Object.entries(LIBRARIES)) {
       push(lua);
       makeReadOnly(lua);
@@ -121,8 +129,18 @@ export class Realm {
     this.#pushList(args, 3 + keyCount, args.count - 3 - keyCount);
     if (!isFunction) api.lua_rawset(thread, Kept.globals);
     errorPlace = undefined;
-    if (this.#fails(api.lua_pcall(thread, isFunction ? 2 : 0, 1, Kept.errorHandler)))
-      throw this.#refusalOnTop(placeSuffix(name, errorPlace));
+    const status = api.lua_pcall(thread, isFunction ? 2 : 0, 1, Kept.errorHandler);
+    if (lua.isTuned) this.#restoreSettings();
+    if (this.#fails(status)) throw this.#refusalOnTop(placeSuffix(name, errorPlace));
+  }
+
+  #restoreSettings(): void {
+    const { api } = this.lua;
+    for (const action of [Collector.setPause, Collector.setStepSize, Collector.restart])
+      api.lua_gc(this.#thread, action, COLLECTOR_PERCENT);
+    this.#jsonSettings.reset();
+    seedByChance();
+    this.lua.isTuned = false;
   }
 
   /** Drops whatever the last use left on the stack. */
@@ -141,7 +159,7 @@ export class Realm {
       lua.pushNil();
       lua.api.lua_rawset(lua.thread, Kept.globals);
     }
-    lua.api.lua_gc(lua.thread, FULL_COLLECTION, 0);
+    lua.api.lua_gc(lua.thread, Collector.collectAll, 0);
     this.#liveBytes = this.usedBytes;
   }
 

@@ -81,6 +81,12 @@ export class Watchdog {
   #serveOthers(): void {
     const { service, running } = this.#frontend;
     this.door?.admit();
-    for (const client of service.clients) if (client !== running && !this.isKilled) client.wire.poll();
+    for (const client of service.clients) {
+      if (client === running || this.isKilled || client.wire.poll()) continue;
+      if (client.inputBytes + client.heldBytes + client.wire.backlogBytes > 0) continue;
+      // Left to the event loop, those who have gone would fill `maxclients`, and keep out whoever could stop the script.
+      client.wire.destroy();
+      service.clients.delete(client);
+    }
   }
 }

@@ -69,6 +69,41 @@ test.each([
   expect(await evaluate(script)).toMatch(/^-ERR .*modify a readonly table/);
 });
 
+const CHURN = "for i = 1, 400 do local garbage = ('x'):rep(1e5) .. i end return 1";
+
+test.each([
+  ["collectgarbage('stop')", CHURN],
+  ["collectgarbage('setpause', 1e6) collectgarbage()", CHURN],
+  ["collectgarbage('setstepmul', 1)", "return collectgarbage('setstepmul', 200) == 200"],
+  ["cjson.encode_number_precision(1) error('x')", "return cjson.encode(1234) == '1234'"],
+  [
+    'math.randomseed(1)',
+    'local a, b = math.random(), math.random() math.randomseed(1) return a ~= math.random() or b ~= math.random()',
+  ],
+])('a setting ends with its script: %s', async (setting, check) => {
+  await evaluate(setting);
+  expect(await evaluate(check)).toBe(':1\r\n');
+});
+
+test.each([
+  ["('abc'):sub(2, 2^40)", bulk('bc')],
+  ["('abc'):sub(-2^40, '99999999999')", bulk('abc')],
+  ["('abc'):sub(2^40)", bulk('')],
+  ["{('abc'):byte(3, 2^53)}", '*1\r\n:99\r\n'],
+  ["('abc'):find('b', 2^31)", '$-1\r\n'],
+  ["('abc'):match('b', 2^40)", '$-1\r\n'],
+])('a position in a string has 64 bits: %s', async (expression, reply) => {
+  expect(await evaluate(`return ${expression}`)).toBe(reply);
+});
+
+test('one string that is given many times does not get around the limit', async () => {
+  const many = "local s, t = ('x'):rep(1e6), {} for i = 1, 7000 do t[i] = s end";
+  expect(await evaluate(`${many} redis.call('rpush', 'many', unpack(t))`)).toContain('longer than lua-max-memory');
+  expect(await evaluate(`${many} redis.log(redis.LOG_DEBUG, unpack(t)) return redis.call('exists', 'many')`)).toBe(
+    ':0\r\n',
+  );
+});
+
 test('an error that is an empty table is still an error', async () => {
   expect(await evaluate('error({})')).toMatch(/^-ERR unknown error script: /);
 });
@@ -156,8 +191,32 @@ test.each([
   expect(await (await logIn()).call('PING')).toBe('+PONG\r\n');
 });
 
+test('those who come and go while a script is busy leave room for the one who kills it', async () => {
+  const other = await logIn();
+  await other.call('CONFIG', 'SET', 'maxclients', 30);
+  client.send(encode(['EVAL', 'while true do end', 0]));
+  await untilBusy(other);
+  for (let round = 0; round < 40; round++) {
+    const visitor = await logIn();
+    visitor.socket.end();
+    await visitor.untilClosed();
+  }
+  expect(await (await logIn()).call('SCRIPT', 'KILL')).toBe('+OK\r\n');
+  expect(await client.reply()).toMatch(/^-ERR Script killed/);
+});
+
 test('a node that has been busy still stops cleanly', async () => {
   expect(await node.program.end('SIGTERM')).toBe(0);
+});
+
+test('what a script wrote before it ran out of memory stays, and survives a crash', async () => {
+  const own = testLab();
+  const server = await start(own);
+  const script = "redis.call('incr', 'n') local s = 'x' while true do s = s .. s end";
+  expect(await (await logIn(server, own)).call('EVAL', script, 0)).toBe(NO_MEMORY);
+  await server.program.end();
+  await startAgain(own, server);
+  expect(await (await logIn(server, own)).call('GET', 'n')).toBe(bulk('1'));
 });
 
 test('a script that has written cannot be killed, and a stop keeps none of it but all libraries', async () => {

@@ -153,8 +153,8 @@ const FUNCTIONS = {
   decode_invalid_numbers: configuring(JSON_SETTINGS.decodesInvalid),
 };
 
-export function pushCjson(lua: Lua): void {
-  JsonSettings.pushNew(lua);
+export function pushCjson(lua: Lua): JsonSettings {
+  const settings = JsonSettings.pushNew(lua);
   lua.pushTable();
   for (const [name, body] of Object.entries(FUNCTIONS)) {
     lua.pushCopy(-2);
@@ -165,4 +165,5 @@ export function pushCjson(lua: Lua): void {
   lua.setField('null');
   lua.setFields({ _NAME: 'cjson', _VERSION: '2.1.0' });
   lua.api.lua_remove(lua.thread, -2);
+  return settings;
 }

@@ -25,6 +25,8 @@ export const JSON_SETTINGS = {
   decodesInvalid: { offset: 32, initial: 1, allowed: SWITCH },
 } satisfies Record<string, Setting>;
 
+const ALL_SETTINGS = Object.values(JSON_SETTINGS);
+
 export class JsonSettings {
   readonly #lua: Lua;
   readonly #address: number;
@@ -35,10 +37,14 @@ export class JsonSettings {
     this.#address = address;
   }
 
-  static pushNew(lua: Lua): void {
-    const all = Object.values(JSON_SETTINGS);
-    const settings = new JsonSettings(lua, lua.api.lua_newuserdata(lua.thread, 4 * all.length));
-    for (const setting of all) settings.set(setting, setting.initial);
+  static pushNew(lua: Lua): JsonSettings {
+    const settings = new JsonSettings(lua, lua.api.lua_newuserdata(lua.thread, 4 * ALL_SETTINGS.length));
+    settings.reset();
+    return settings;
+  }
+
+  reset(): void {
+    for (const setting of ALL_SETTINGS) this.set(setting, setting.initial);
   }
 
   get({ offset }: Setting): number {
@@ -67,6 +73,7 @@ export function configuring(...chosen: Setting[]): HostFunction {
     if (lua.top > chosen.length) lua.failArgument(chosen.length + 1, 'found too many arguments');
     lua.api.lua_settop(lua.thread, chosen.length);
     const settings = new JsonSettings(lua);
+    lua.isTuned = true;
     for (const [place, setting] of chosen.entries()) {
       if (lua.type(place + 1) !== Type.nil) settings.set(setting, readSetting(lua, place + 1, setting));
       const value = settings.get(setting);

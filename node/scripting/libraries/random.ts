@@ -1,5 +1,5 @@
 // `math.random` over POSIX's `lrand48`, as in Redis, so that a seed gives the same numbers there and here.
-import { randomBytes } from 'node:crypto';
+import { randomInt } from 'node:crypto';
 import type { Lua } from '../lua/lua.ts';
 
 const HALF = 2 ** 24;
@@ -7,8 +7,15 @@ const [FACTOR_HIGH, FACTOR_LOW, INCREMENT] = [0x5de, 0xece66d, 0xb];
 const LARGEST = 2 ** 31 - 1;
 
 /** The two halves of its 48 bits, whose products a double holds exactly. */
-let high = randomBytes(3).readUIntLE(0, 3);
-let low = randomBytes(3).readUIntLE(0, 3);
+let high = 0;
+let low = 0;
+
+export function seedByChance(): void {
+  high = randomInt(HALF);
+  low = randomInt(HALF);
+}
+
+seedByChance();
 
 function nextFraction(): number {
   const product = low * FACTOR_LOW + INCREMENT;
@@ -38,6 +45,7 @@ export const RANDOM = {
 
   randomseed(lua: Lua): number {
     const seed = intAt(lua, 1);
+    lua.isTuned = true;
     high = seed >>> 8;
     low = ((seed & 0xff) << 16) | 0x330e;
     return 0;

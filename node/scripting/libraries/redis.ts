@@ -1,6 +1,6 @@
 // The `redis` table, which is all that a script knows of the node.
 import { createHash } from 'node:crypto';
-import { bufferOf, NO_BYTES, type Span } from '../../../protocol/bytes.ts';
+import { bufferOf, NO_BYTES, type Span, textOf } from '../../../protocol/bytes.ts';
 import { MAX_DOUBLE_BYTES, writeDouble } from '../../../protocol/double.ts';
 import { refusals } from '../../../protocol/resp/errors.ts';
 import type { Logger } from '../../../runtime/logger.ts';
@@ -14,6 +14,8 @@ export type Fields = Readonly<Record<string, HostFunction | string | number>>;
 /** By Redis's levels. */
 const LOG_LEVELS = ['debug', 'debug', 'info', 'warn'] as const;
 const MAX_LOGGED_BYTES = 1024;
+/** The last command of a script may overfill its frame by this much, which replicas still accept. */
+const MAX_COMMAND_BYTES = 512 << 20;
 const REPL_ALL = 3;
 
 export const sha1Of = (bytes: Span): string => createHash('sha1').update(bufferOf(bytes)).digest('hex');
@@ -29,11 +31,16 @@ function boundsOfArguments(lua: Lua): number[] | string {
   if (count === 0) return 'Please specify at least one argument for this redis lib call';
   const bounds: number[] = new Array(2 * count);
   let free = lua.scratch;
+  let totalBytes = 0;
   for (let index = 1; index <= count; index++) {
     const type = lua.type(index);
     if (type === Type.string) {
       bounds[2 * index - 2] = lua.stringStart(index);
       bounds[2 * index - 1] = lua.stringEnd(index);
+      // One string can be given thousands of times.
+      totalBytes += bounds[2 * index - 1] - bounds[2 * index - 2];
+      if (totalBytes > lua.limitBytes) return "the command's arguments are longer than lua-max-memory";
+      if (totalBytes > MAX_COMMAND_BYTES) return "the command's arguments are longer than 512 MB";
     } else if (type === Type.number) {
       if (free + MAX_DOUBLE_BYTES > lua.scratch + SCRATCH_BYTES) return 'Too many arguments for one command';
       bounds[2 * index - 2] = free;
@@ -112,9 +119,13 @@ export function basicFields(logger: Logger): Fields {
       if (count < 2) raiseError(lua, 'redis.log() requires two arguments or more.');
       if (lua.api.lua_isnumber(lua.thread, 1) === 0) raiseError(lua, 'First argument must be a number (log level).');
       const level = LOG_LEVELS[Math.trunc(lua.toNumber(1))] ?? raiseError(lua, 'Invalid debug level.');
-      const words: string[] = [];
-      for (let index = 2; index <= count; index++) words.push(lua.text(index)?.slice(0, MAX_LOGGED_BYTES) ?? '');
-      const script = Buffer.from(words.filter(Boolean).join(' '), 'latin1').toString('utf8', 0, MAX_LOGGED_BYTES);
+      let line = '';
+      for (let index = 2; index <= count && line.length < MAX_LOGGED_BYTES; index++) {
+        if (lua.api.lua_isstring(lua.thread, index) === 0) continue;
+        const word = lua.checkString(index);
+        line += (line && ' ') + textOf(word.part(0, Math.min(word.length, MAX_LOGGED_BYTES)));
+      }
+      const script = Buffer.from(line, 'latin1').toString('utf8', 0, MAX_LOGGED_BYTES);
       logger[level]({ script }, 'a script logs');
       return 0;
     },

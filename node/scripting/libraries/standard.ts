@@ -8,6 +8,8 @@ import { formatWide } from './wide-format.ts';
 
 /** The last three would let a script change what later ones see, or run code at any allocation. */
 const LEFT_OUT = ['dofile', 'loadfile', 'print', 'getfenv', 'setfenv', 'newproxy'];
+const LARGEST_POSITION = 2 ** 31 - 1;
+const TUNING = ['stop', 'setpause', 'setstepmul'];
 const DIGITS = /^\s*([+-]?)(0x)?([0-9a-z]+)\s*$/i;
 
 function loadResults(lua: Lua, status: number): number {
@@ -75,6 +77,28 @@ const tonumber: Guard = (lua, original) => {
   return 1;
 };
 
+/** This build would read a position past 32 bits as the lowest one. No string is that long, so the highest will do. */
+function withPositions(first: number, last: number): Guard {
+  return (lua, original) => {
+    for (let index = first; index <= last; index++) {
+      const type = lua.type(index);
+      if (type <= Type.nil) continue;
+      const position = type === Type.number ? lua.number(index) : lua.toNumber(index);
+      if (!(position > LARGEST_POSITION && position < 2 ** 63)) continue;
+      lua.pushNumber(LARGEST_POSITION);
+      lua.api.lua_replace(lua.thread, index);
+    }
+    return original(lua.thread);
+  };
+}
+
+const [withRange, withStart] = [withPositions(2, 3), withPositions(3, 3)];
+
+const collectgarbage: Guard = (lua, original) => {
+  lua.isTuned ||= lua.type(1) === Type.string && TUNING.includes(lua.text(1) as string);
+  return original(lua.thread);
+};
+
 function clock(lua: Lua): number {
   const { user, system } = process.cpuUsage();
   lua.pushNumber((user + system) / 1e6);
@@ -108,7 +132,7 @@ export function openStandardLibraries(lua: Lua): void {
     lua.setField(name);
   }
   lua.setFields({ load, loadstring });
-  guardFunctions(lua, { pcall, tonumber, pairs: walking, next: reading, rawget: reading });
+  guardFunctions(lua, { pcall, tonumber, collectgarbage, pairs: walking, next: reading, rawget: reading });
   guardFunctions(lua, { rawset: changing, setmetatable: changing });
 
   const amend = (name: string, change: () => void, protect = makeReadOnly): void => {
@@ -129,7 +153,7 @@ export function openStandardLibraries(lua: Lua): void {
     lua.pushField(-2, 'format');
     lua.setField('format');
     lua.pop();
-    guardFunctions(lua, { format: formatWide });
+    guardFunctions(lua, { format: formatWide, sub: withRange, byte: withRange, find: withStart, match: withStart });
   };
   amend('string', amendStrings, protectStrings);
 }

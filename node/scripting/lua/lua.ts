@@ -27,6 +27,8 @@ export type HostFunction = (lua: Lua) => number;
 export class Lua extends Machine {
   /** Room in Lua's memory for bytes on their way in. Every push of a string overwrites it. */
   readonly scratch = this.api.malloc(SCRATCH_BYTES);
+  /** The running script has changed a setting that would outlast it. */
+  isTuned = false;
   readonly #pointers = new Map<HostFunction | number, number>();
 
   get top(): number {
