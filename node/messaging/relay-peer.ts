@@ -6,10 +6,12 @@ import type { RelayGreeting, ToFollower } from '../../protocol/link.ts';
 import type { NodeRecord } from '../../protocol/topology.ts';
 import { KeptLink } from '../../runtime/kept-link.ts';
 import { FIRST_BINARY_KIND } from '../../runtime/link.ts';
+import { EchoWatch } from './echo-watch.ts';
 
 export const PARCELS_FRAME = FIRST_BINARY_KIND;
 /** Checked before a message is added, so that one of any size can pass. */
 export const MAX_UNSENT_BYTES = 32 << 20;
+const PATIENCE_MS = 5000;
 
 export interface Sender {
   readonly secret: string | undefined;
@@ -22,15 +24,18 @@ export class RelayPeer {
   readonly #sender: Sender;
   readonly #unsent = new ByteQueue(64 * 1024);
   #kept: KeptLink<ToFollower, RelayGreeting> | undefined;
+  readonly #patienceMs: number;
+  #watch: EchoWatch | undefined;
   /** The run of the node that the link has reached; unset until it has. */
   #reached: string | undefined;
   /** How much of what is unsent is older than the latest dial. */
   #staleBytes = 0;
   #hasDropped = false;
 
-  constructor(node: NodeRecord, sender: Sender) {
+  constructor(node: NodeRecord, sender: Sender, patienceMs = PATIENCE_MS) {
     this.node = node;
     this.#sender = sender;
+    this.#patienceMs = patienceMs;
   }
 
   /** A link to an earlier run may look open, if its machine went without a word. */
@@ -57,11 +62,13 @@ export class RelayPeer {
     this.#kept ??= this.#dial();
     if (this.#reached === undefined || !this.#kept.link.isOpen) return;
     this.#kept.link.sendBinary(PARCELS_FRAME, this.#unsent);
+    this.#watch?.sent();
     this.#unsent.clear();
     this.#staleBytes = 0;
   }
 
   stop(): void {
+    this.#watch?.stop();
     this.#kept?.stop();
     this.#kept = undefined;
     this.#reached = undefined;
@@ -75,10 +82,13 @@ export class RelayPeer {
           return;
         }
         this.#reached = message.incarnation;
+        this.#watch = new EchoWatch(kept.link, this.#patienceMs);
         kept.link.send(this.#sender.greeting());
         this.flush();
       },
+      binary: () => this.#watch?.answered(),
       closed: ({ code, reason }) => {
+        this.#watch?.stop();
         this.#reached = undefined;
         if (code === 'REFUSED') this.#sender.warn(`cannot relay messages to ${formatAddress(this.node)}: ${reason}`);
         // A node that is not there has no subscribers, and those that it gets later should not hear old news.

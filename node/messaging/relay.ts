@@ -1,10 +1,11 @@
 // Carries messages to the other nodes of the group. Each goes straight from its node to each other one, over one link
 // and at most once, so it is neither repeated nor overtaken. No link is dialled until there is something to send.
 import { ByteQueue } from '../../protocol/byte-queue.ts';
-import type { Span } from '../../protocol/bytes.ts';
+import { NO_BYTES, type Span } from '../../protocol/bytes.ts';
 import type { RelayGreeting } from '../../protocol/link.ts';
 import type { Guest, GuestLink } from '../replication/replica-links.ts';
 import type { ShardMember } from '../replication/shard-member.ts';
+import { ECHO_FRAME } from './echo-watch.ts';
 import { appendParcel, Parcel, type ParcelReceiver, readParcels } from './parcels.ts';
 import { MAX_UNSENT_BYTES, PARCELS_FRAME, RelayPeer, type Sender } from './relay-peer.ts';
 
@@ -73,7 +74,8 @@ export class Relay {
     this.#incoming.set(from, link);
     return {
       binary: (kind, payload) => {
-        if (kind !== PARCELS_FRAME || !readParcels(payload, this.receiver ?? ignore))
+        if (kind === ECHO_FRAME) link.sendBinary(kind, NO_BYTES);
+        else if (kind !== PARCELS_FRAME || !readParcels(payload, this.receiver ?? ignore))
           link.refuse('the node cannot read a relayed message');
       },
       closed: () => {

@@ -22,7 +22,7 @@ const KEPT_MARKS = 1;
 
 type StreamLimits = Pick<Settings<'node'>, 'clientOutputBufferLimit' | 'replTimeout'>;
 
-export type GuestLink = Pick<Link<unknown, never>, 'close' | 'refuse'>;
+export type GuestLink = Pick<Link<unknown, never>, 'close' | 'refuse' | 'sendBinary'>;
 
 /** Takes over a link that has turned out to be no replica's. */
 export interface Guest {

@@ -1,7 +1,8 @@
 // Pub/sub, keyspace notifications and tracking across the nodes of a sharded group. The tests run in order.
 import { Cluster } from 'ioredis';
 import { beforeAll, expect, test } from 'vitest';
-import { sliceOfText } from '../../protocol/bytes.ts';
+import { ECHO_FRAME } from '../../node/messaging/echo-watch.ts';
+import { NO_BYTES, sliceOfText } from '../../protocol/bytes.ts';
 import { FIRST_BINARY_KIND, Link, type LinkEnd } from '../../runtime/link.ts';
 import { type Deployment, GROUP } from '../harness/deployment.ts';
 import { until } from '../harness/lab.ts';
@@ -96,6 +97,18 @@ test.each([
   });
   expect(end.reason).toBe(reason);
   expect(await drain(subscriber)).toEqual([]);
+});
+
+test('a node answers on a relay link, so that its sender can tell it from a dead one', async () => {
+  const kind = await new Promise<number>((binary) => {
+    const greet = (): void => {
+      link.send({ type: 'relay', from: 'a test', deployment: null });
+      link.sendBinary(ECHO_FRAME, NO_BYTES);
+    };
+    const link = new Link(deployment.nodes[0], undefined, { message: greet, binary, closed: () => {} });
+    testLab().defer(() => link.close('done'));
+  });
+  expect(kind).toBe(ECHO_FRAME);
 });
 
 test('an event waits for the frozen replica, on the master and on that replica, while messages pass', async () => {
