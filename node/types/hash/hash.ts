@@ -185,8 +185,10 @@ export class Hash implements Positions {
 
   #removeExpired(expired: Position[]): void {
     const { entry } = this;
+    entry.keyspace.isReclaiming = true;
     // From the last, since a packed hash moves what follows.
     for (const position of expired.reverse()) this.#removeAt(position);
+    entry.keyspace.isReclaiming = false;
     entry.database?.notify(Notice.hash, 'hexpired', entry.key);
     if (!entry.exists) entry.database?.notify(Notice.generic, 'del', entry.key);
   }
