@@ -2,7 +2,7 @@
 import type { GEO_COMMANDS } from '../../protocol/commands/table.ts';
 import { refusals } from '../../protocol/resp/errors.ts';
 import type { Reply } from '../../protocol/resp/reply.ts';
-import { type Finding, findPlaces, metersBetween } from '../types/sorted-set/geo/area.ts';
+import { type Finding, metersBetween, visitPlaces } from '../types/sorted-set/geo/area.ts';
 import { geohashOf, type Place, placeOfScore, scoreOfPlace } from '../types/sorted-set/geo/grid.ts';
 import { IndexedMembers } from '../types/sorted-set/indexed-members.ts';
 import type { NodeCall, NodeHandlers } from './call.ts';
@@ -12,6 +12,11 @@ import { AddOption, addMembers, hasBoth, readAddOptions } from './sorted-set-add
 
 /** Adding this and taking it away again rounds a number to a whole one, with ties to even as in C. */
 const ROUNDER = 2 ** 52;
+/** Each is an object on the heap until the search is over. */
+const MAX_FINDINGS = 10_000_000;
+const TOO_MANY_FINDINGS = refusals.because(
+  `a search finds at most ${MAX_FINDINGS} places; give a COUNT or a smaller area`,
+);
 
 function answerDistance(reply: Reply, distance: number): void {
   const digits = `${distance * 10_000 + ROUNDER - ROUNDER}`.padStart(5, '0');
@@ -30,10 +35,25 @@ function find(query: GeoQuery): Finding[] {
   const { members, centre, shape, count, takesAny } = query;
   const isCounted = Number.isFinite(count);
   if (takesAny && !isCounted) throw refusals.because('the ANY argument requires COUNT argument');
-  const findings = findPlaces(members, centre, shape, takesAny ? count : Number.POSITIVE_INFINITY);
   const direction = query.direction || Number(isCounted && !takesAny);
-  if (direction !== 0) findings.sort((one, other) => direction * (one.meters - other.meters));
-  return findings.slice(0, count);
+  const findings: Finding[] = [];
+  const keepBest = (): void => {
+    if (direction !== 0) findings.sort((one, other) => direction * (one.meters - other.meters));
+    findings.length = Math.min(findings.length, count);
+  };
+  // Once there are `count`, only a place that beats the worst of them matters.
+  let worst: Finding | undefined;
+  visitPlaces(members, centre, shape, (finding) => {
+    if (worst && direction * (finding.meters - worst.meters) >= 0) return true;
+    if (findings.push(finding) > MAX_FINDINGS && count > MAX_FINDINGS) throw TOO_MANY_FINDINGS;
+    if (findings.length === 2 * count) {
+      keepBest();
+      worst = findings[count - 1];
+    }
+    return !takesAny || findings.length < count;
+  });
+  keepBest();
+  return findings;
 }
 
 function answerFindings(reply: Reply, query: GeoQuery, findings: readonly Finding[]): void {

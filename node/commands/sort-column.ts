@@ -1,8 +1,7 @@
 // What SORT holds while it works: copies of byte strings, by number, off the heap.
 import { ByteQueue } from '../../protocol/byte-queue.ts';
-import { Slice, type Span } from '../../protocol/bytes.ts';
+import { compareBytes, Slice, type Span } from '../../protocol/bytes.ts';
 import { refusals } from '../../protocol/resp/errors.ts';
-import { compareMembers } from '../types/sorted-set/members.ts';
 
 const MAX_ITEMS = 2 ** 25;
 const MAX_BYTES = 2 ** 30;
@@ -46,6 +45,6 @@ export class Column {
   /** Byte by byte. A missing one comes before all others. */
   compare(one: number, other: number): number {
     const bounds = this.#bounds;
-    return compareMembers(this.at(one), this.at(other)) || bounds[2 * one + 1] - bounds[2 * other + 1];
+    return compareBytes(this.at(one), this.at(other)) || bounds[2 * one + 1] - bounds[2 * other + 1];
   }
 }

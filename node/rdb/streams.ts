@@ -1,7 +1,6 @@
 // Reads a stream in the forms of Redis 5 to 8.8, and writes it in that of 7.2.
-import type { Slice } from '../../protocol/bytes.ts';
+import { compareBytes, type Slice } from '../../protocol/bytes.ts';
 import { STREAM } from '../engine/record.ts';
-import { compareMembers } from '../types/sorted-set/members.ts';
 import {
   deliveryCountOf,
   deliveryTimeOf,
@@ -92,7 +91,7 @@ class StreamPass {
     let previous: Slice | undefined;
     for (let left = this.#reader.count(); left > 0; left--) {
       const name = this.#reader.string();
-      requireFormat(!previous || compareMembers(previous, name) < 0, 'names are out of order');
+      requireFormat(!previous || compareBytes(previous, name) < 0, 'names are out of order');
       requireWithinLimit(name.length <= MAX_NAME_BYTES, `a name has over ${MAX_NAME_BYTES} bytes`);
       requireWithinLimit(++this.#memberCount <= MAX_MEMBERS, `it has over ${MAX_MEMBERS} groups and consumers`);
       this.#reader.charge(name.length);

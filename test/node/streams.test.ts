@@ -62,6 +62,29 @@ test("a group's blocked consumers get one entry each in turn, and an error when 
   expect(await reads[2]).toContain('NOGROUP');
 });
 
+test("a new entry or a new key spoils a transaction that watches the stream, and its consumers' work does not", async () => {
+  const [watcher, call] = [client(), client()];
+  const spoils = async (command: string): Promise<boolean> => {
+    await watcher('WATCH', 'watched');
+    await call(...command.split(' '));
+    await watcher('MULTI');
+    return (await watcher('EXEC')) === null;
+  };
+  for (const command of ['XGROUP CREATE watched g 0 MKSTREAM', 'XADD watched 1 f v']) {
+    expect(await spoils(command), command).toBe(true);
+  }
+  for (const command of [
+    'XGROUP CREATE watched other 0',
+    'XREADGROUP GROUP g ann STREAMS watched >',
+    'XREADGROUP GROUP g bob STREAMS watched >',
+    'XAUTOCLAIM watched g bob 0 0',
+    'XACK watched g 1',
+    'XGROUP DELCONSUMER watched g ann',
+  ]) {
+    expect(await spoils(command), command).toBe(false);
+  }
+});
+
 test('only entries that have been idle long enough are listed and claimed', async () => {
   const call = client();
   for (const id of [1, 2]) await call('XADD', 'idle', id, 'f', 'v');

@@ -204,7 +204,7 @@ export function xreadgroup(call: NodeCall): void {
   const request = new Request(call, true);
   const sources: Source[] = [];
   for (let index = 0; index < request.keyCount; index++) sources.push(sourceAt(call, request, request.keysAt + index));
-  // Every change wakes the key's clients, so one that stays blocked must make none.
+  // A new entry wakes all the group's clients, and those that stay blocked should log nothing.
   if (call.origin === 'retry' && !sources.some(canServe)) {
     wait(call, request);
     return;

@@ -28,14 +28,3 @@ export const ranksOf = ({ size }: Members): Positions => ({
   after: (rank) => (rank + 1 < size ? rank + 1 : NO_POSITION),
   random: () => randomBelow(size),
 });
-
-export function compareMembers(left: Span, right: Span): number {
-  const one = left.block.bytes;
-  const other = right.block.bytes;
-  const sharedBytes = Math.min(left.end - left.start, right.end - right.start);
-  for (let at = 0; at < sharedBytes; at++) {
-    const difference = one[left.start + at] - other[right.start + at];
-    if (difference !== 0) return difference;
-  }
-  return left.end - left.start - (right.end - right.start);
-}

@@ -1,10 +1,10 @@
 // A small sorted set in its key's record: [count: 2], and then in order each member and its score, as two items.
 // A score takes 1, 2 or 4 bytes if it is a whole number that fits, and otherwise 8.
-import type { Block, Slice, Span } from '../../../protocol/bytes.ts';
+import { type Block, compareBytes, type Slice, type Span } from '../../../protocol/bytes.ts';
 import type { Entry } from '../../engine/entry.ts';
 import { MAX_PACKED_BYTES } from '../../engine/record.ts';
 import { findItem, itemAt, itemBytes, itemEnd, NOT_FOUND, writeItem } from '../pack.ts';
-import { type ChangeableMembers, compareMembers } from './members.ts';
+import type { ChangeableMembers } from './members.ts';
 
 const COUNT_BYTES = 2;
 const SMALLEST_PAIR_BYTES = 3;
@@ -91,7 +91,7 @@ export class PackedMembers implements ChangeableMembers, Span {
       const scoreAt = itemEnd(block, at);
       const own = readScore(block, scoreAt);
       if (own > score) break;
-      if (!(own < score) && (member ? compareMembers(itemAt(block, at), member) : 0) >= (orEqual ? 1 : 0)) break;
+      if (!(own < score) && (member ? compareBytes(itemAt(block, at), member) : 0) >= (orEqual ? 1 : 0)) break;
       at = itemEnd(block, scoreAt);
     }
     return count;

@@ -1,7 +1,6 @@
 // The order of a big sorted set: a B+tree of scores and member handles, whose branches count the members under each
 // child, so that a rank is found as quickly as a score.
-import type { Span } from '../../../protocol/bytes.ts';
-import { compareMembers } from './members.ts';
+import { compareBytes, type Span } from '../../../protocol/bytes.ts';
 import { BRANCH_SLOT_BYTES, CHILD_AT, HANDLE_AT, LEAF_SLOT_BYTES, slotsOf, TOTAL_AT, TreeNodes } from './tree-nodes.ts';
 
 export interface MemberNames {
@@ -129,7 +128,7 @@ export class RankTree {
         const own = view.getFloat64(at, true);
         let order = own < score ? -1 : own > score ? 1 : 0;
         if (order === 0 && member)
-          order = compareMembers(this.#names.memberOf(view.getInt32(at + HANDLE_AT, true)), member);
+          order = compareBytes(this.#names.memberOf(view.getInt32(at + HANDLE_AT, true)), member);
         if (order < 0 || (order === 0 && orEqual)) low = middle + 1;
         else high = middle;
       }

@@ -37,6 +37,7 @@ export class Groups {
 
   /** Creates the group if it is missing. */
   put(name: Span, lastId: StreamId, readCount: number): Group {
+    const makesKey = !this.stream.entry.exists;
     const body = this.stream.unpack();
     let group = body.groups.find(name);
     if (!group) {
@@ -45,14 +46,15 @@ export class Groups {
     }
     group.lastId = lastId;
     group.readCount = readCount;
-    this.#log(Step.putGroup, group).bytes(bytesOfId(lastId)).number(readCount);
+    this.#log(Step.putGroup, group, makesKey).bytes(bytesOfId(lastId)).number(readCount);
     return group;
   }
 
   remove(group: Group): void {
     this.stream.unpack().groups.remove(group);
     group.release();
-    this.#log(Step.removeGroup, group);
+    // Its blocked consumers must hear of it.
+    this.#log(Step.removeGroup, group, true);
   }
 
   /** Creates the consumer if it is missing. */
@@ -90,7 +92,9 @@ export class Groups {
     return wasPending;
   }
 
-  #log(code: number, group: Group): OperandWriter {
-    return this.stream.entry.log(code).bytes(group.name);
+  /** As in Redis, what consumers do spoils no transaction that watches the stream. */
+  #log(code: number, group: Group, isObserved = false): OperandWriter {
+    const { entry } = this.stream;
+    return (isObserved ? entry.log(code) : entry.logQuietly(code)).bytes(group.name);
   }
 }

@@ -1,6 +1,5 @@
 // A stream's groups, or a group's consumers: in the order of their names, and found without making a string.
-import { Block, copyBytes, Slice, type Span } from '../../../protocol/bytes.ts';
-import { compareMembers } from '../sorted-set/members.ts';
+import { Block, compareBytes, copyBytes, Slice, type Span } from '../../../protocol/bytes.ts';
 
 export interface Named {
   readonly name: Slice;
@@ -17,7 +16,7 @@ export class Roster<Member extends Named> {
 
   find(name: Span): Member | undefined {
     const index = this.#placeOf(name);
-    const isThere = index < this.members.length && compareMembers(this.members[index].name, name) === 0;
+    const isThere = index < this.members.length && compareBytes(this.members[index].name, name) === 0;
     return isThere ? this.members[index] : undefined;
   }
 
@@ -33,7 +32,7 @@ export class Roster<Member extends Named> {
     let low = 0;
     for (let high = this.members.length; low < high; ) {
       const middle = (low + high) >> 1;
-      if (compareMembers(this.members[middle].name, name) < 0) low = middle + 1;
+      if (compareBytes(this.members[middle].name, name) < 0) low = middle + 1;
       else high = middle;
     }
     return low;

@@ -117,9 +117,8 @@ function cover(centre: Place, shape: Shape): { starts: Set<number>; width: numbe
   return { starts, width };
 }
 
-/** Stops once it has `enough`. */
-export function findPlaces(members: Members, centre: Place, shape: Shape, enough: number): Finding[] {
-  const findings: Finding[] = [];
+/** Stops when `visit` returns false. */
+export function visitPlaces(members: Members, centre: Place, shape: Shape, visit: (finding: Finding) => boolean): void {
   const { starts, width } = cover(centre, shape);
   for (const start of starts) {
     for (let rank = members.countBefore(start, undefined, false); rank < members.size; rank++) {
@@ -128,8 +127,7 @@ export function findPlaces(members: Members, centre: Place, shape: Shape, enough
       const place = placeOfScore(score);
       if (shape.isBox && !isInBox(centre, shape, place)) continue;
       const meters = metersBetween(centre, place);
-      if ((shape.isBox || meters <= shape.eastMeters) && findings.push({ rank, meters }) === enough) return findings;
+      if ((shape.isBox || meters <= shape.eastMeters) && !visit({ rank, meters })) return;
     }
   }
-  return findings;
 }
