@@ -17,10 +17,10 @@ export class Eviction {
   readonly #keyspace: Keyspace;
   readonly #victims: Victims;
   /**
-   * What is still to be evicted since `maxmemory` was lowered. Writes do not wait for it, which could take seconds:
-   * they make room only for what writes have added.
+   * What is still to be evicted since a start, a promotion or a lower `maxmemory`. Writes do not wait for it,
+   * which could take seconds: they make room only for what writes have added.
    */
-  #excusedBytes = 0;
+  #excusedBytes: number;
   #limitBytes: number;
   #isScheduled = false;
   #isAwaited = false;
@@ -30,6 +30,7 @@ export class Eviction {
     this.#keyspace = frontend.keyspace;
     this.#victims = new Victims(frontend.keyspace);
     this.#limitBytes = frontend.keyspace.settings.maxmemory;
+    this.#excusedBytes = Math.max(0, this.#excessBytes);
   }
 
   /** Whether a command that needs memory would be refused now. */
@@ -85,7 +86,7 @@ export class Eviction {
       this.#isAwaited = false;
       this.#frontend.resumeWaiting();
     }
-    this.#excusedBytes = Math.min(this.#excusedBytes, excessBytes);
+    this.#excusedBytes = keyspace.deletesExpired ? Math.min(this.#excusedBytes, excessBytes) : excessBytes;
   };
 
   /** False if there is more to evict than this slice could. */

@@ -162,9 +162,10 @@ export class Client extends Session implements Holder {
   }
 
   /** Ends its wait as a timeout would, or with this error. */
-  interrupt(refusal?: Refusal): void {
+  interrupt(given?: Refusal): void {
     const blocker = this.#blocker;
     if (!blocker) return;
+    const refusal = given ?? (blocker.showsData ? this.#frontend.rules.judgeRead([]) : undefined);
     const reply = this.#frontend.spareReply(this.protocol);
     if (refusal) reply.error(refusal);
     else blocker.giveUp(reply);

@@ -29,11 +29,21 @@ export class Rules {
     if (client.transaction !== undefined) return this.#judgeInTransaction(client, client.transaction, index);
     const verdict = this.#judgeNext(client, index);
     if (verdict !== undefined || !command.touchesData) return verdict;
-    if (frontend.admission.logError !== undefined && !this.#isWritten(plan.keysOf(index)))
-      return refusals.logFailing(frontend.admission.logError);
+    const refusal = frontend.admission.logError === undefined ? undefined : this.judgeRead(plan.keysOf(index));
+    if (refusal !== undefined) return refusal;
     if (!command.mayWrite) return undefined;
     if (frontend.keyspace.isSaving && this.#isBeingSaved(client, plan.keysOf(index))) return WAIT;
     return this.#judgeRoom(command);
+  }
+
+  /** A read of what does not fit on the disk would wait until it does, which may be never. No keys stand for all. */
+  judgeRead(keys: readonly Key[]): Refusal | undefined {
+    const { admission, keyspace, node } = this.#frontend;
+    if (admission.logError === undefined || !node.isMaster) return undefined;
+    const { journal } = keyspace;
+    const offsets = keys.length > 0 ? keys.map(({ hash }) => journal.dependencyOf(hash)) : [journal.endOffset];
+    const writtenOffset = node.storage.safeOffset(false);
+    return offsets.every((offset) => offset <= writtenOffset) ? undefined : refusals.logFailing(admission.logError);
   }
 
   #judgeRole(client: Client, command: CommandFacts, route: number): Verdict {
@@ -84,15 +94,15 @@ export class Rules {
 
   /** The node may have changed since the commands were queued. */
   #judgeExec(client: Client, { commands, route, requests }: Transaction): Verdict {
-    const { admission, keyspace, transactionDispatcher } = this.#frontend;
+    const { keyspace, transactionDispatcher } = this.#frontend;
     const all = [...commands];
     const writers = all.filter(({ mayWrite }) => mayWrite);
     for (const command of all) {
       const verdict = this.#judgeRole(client, command, route) ?? this.#judgeState(client, command);
       if (verdict !== undefined) return verdict;
     }
-    if (admission.logError !== undefined && client.isInDataTransaction && !this.#isWritten([]))
-      return refusals.logFailing(admission.logError);
+    const refusal = this.judgeRead([]);
+    if (refusal !== undefined && client.isInDataTransaction) return refusal;
     if (writers.length > 0 && keyspace.isSaving) {
       let mustWait = false;
       for (const index of transactionDispatcher.each(client, requests.bytes))
@@ -106,14 +116,5 @@ export class Rules {
   #isBeingSaved({ db }: Client, keys: readonly Key[]): boolean {
     // All are begun now, so that their waits for a congested link overlap.
     return keys.filter((key) => db.store.isBeingSaved(key)).length > 0;
-  }
-
-  /** A read of what does not fit on the disk would wait until it does, which may be never. No keys stand for all. */
-  #isWritten(keys: readonly Key[]): boolean {
-    const { keyspace, node } = this.#frontend;
-    const { journal } = keyspace;
-    const offsets = keys.length > 0 ? keys.map(({ hash }) => journal.dependencyOf(hash)) : [journal.endOffset];
-    const writtenOffset = node.storage.safeOffset(false);
-    return !node.isMaster || offsets.every((offset) => offset <= writtenOffset);
   }
 }

@@ -52,15 +52,21 @@ test('a full log refuses writes and serves reads, and goes on when there is room
   expect(await ask(lab, node, 'MGET', 'early', 'large', 'refused', 'late')).toEqual(['kept', TOO_LARGE, null, 'too']);
 });
 
-test('with a full log, neither a watched transaction nor a script that only reads is left waiting', async () => {
+test('with a full log, no watched transaction, blocked client or script that only reads is left waiting', async () => {
   const lab = testLab();
   const node = await startNode(lab);
   const [watcher, writer] = [await RawConnection.open(lab, node), await RawConnection.open(lab, node)];
   await watcher.pipeline([['WATCH', 'large'], ['MULTI']]);
+  const popper = await RawConnection.open(lab, node);
+  const popperId = (await popper.call('CLIENT', 'ID')).slice(1, -2);
+  popper.send('BLPOP jobs 0\r\n');
+  await until('it to block', async () => (await info(lab, node)).blocked_clients === '1');
   limit(node, 'fsize', ROOM_BYTES);
   writer.send(encode(['SET', 'large', 'v'.repeat(9 << 20)]));
   await until('the log to fail', async () => (await info(lab, node)).aof_last_write_status === 'err');
   expect(await watcher.call('EXEC')).toMatch(/^-EXECABORT .*MISCONF/);
+  await ask(lab, node, 'CLIENT', 'UNBLOCK', popperId, 'TIMEOUT');
+  expect(await popper.reply()).toMatch(/^-MISCONF/);
   const scripts = ['one', 'two', 'three'].map((key) => ask(lab, node, 'EVAL', 'return 7', 1, key));
   expect(await Promise.any(scripts)).toBe(7);
 });

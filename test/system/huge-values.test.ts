@@ -4,7 +4,7 @@ import { statSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { Deployment, GROUP } from '../harness/deployment.ts';
 import { until } from '../harness/lab.ts';
-import { ask, connect, info, type Server } from '../harness/servers.ts';
+import { ask, connect, info, type Server, startNode } from '../harness/servers.ts';
 import { testLab } from '../harness/test-lab.ts';
 import { RawConnection } from '../node/raw-connection.ts';
 import { filesOf } from '../node/standalone.ts';
@@ -50,4 +50,19 @@ test('512 MB is written, saved, copied and sent in a full sync, with no failover
   await counting;
   await expectValueOn(newcomer);
   expect(await info(lab, master)).toMatchObject({ sync_full: '2', sync_partial_ok: '0' });
+}, 120_000);
+
+test('a script, and the blocked clients that it wakes, are refused once their frame holds 1 GB', async () => {
+  const lab = testLab();
+  const node = await startNode(lab, { 'auto-aof-rewrite-percentage': 0, 'busy-reply-threshold': 0 });
+  const mover = (await RawConnection.open(lab, node)).send('BLMOVE from to LEFT LEFT 0\r\n');
+  await until('it to block', async () => (await info(lab, node)).blocked_clients === '1');
+  await ask(lab, node, 'RPUSH', 'spinning', 'v'.repeat(16 << 20));
+  const script = `redis.call('COPY', 'spinning', 'from')
+    for count = 0, 100 do
+      if redis.pcall('LMOVE', 'spinning', 'spinning', 'LEFT', 'LEFT').err then return count end
+    end`;
+  expect(await ask(lab, node, 'EVAL', script, 0)).toBe(63);
+  expect(await mover.reply()).toMatch(/^-ERR .* at most 1 GB/);
+  expect([await ask(lab, node, 'LLEN', 'from'), await ask(lab, node, 'LLEN', 'to')]).toEqual([1, 0]);
 }, 120_000);
