@@ -8,7 +8,7 @@ import type { Reply } from '../../protocol/resp/reply.ts';
 import type { RequestBatch } from '../../protocol/resp/request-batch.ts';
 import type { SessionCall } from '../../runtime/resp/connection-commands.ts';
 import type { Service } from '../../runtime/resp/service.ts';
-import { Session } from '../../runtime/resp/session.ts';
+import { type ClientDetails, Session } from '../../runtime/resp/session.ts';
 import type { Wire } from '../../runtime/wire.ts';
 import type { Operator } from '../operator.ts';
 import type { Sentinel } from '../sentinel.ts';
@@ -54,8 +54,8 @@ export class DiscoveryClient extends Session {
     return Number(this.#awaitsAnswer);
   }
 
-  override details(): string {
-    return `flags=${this.subscriptionCount > 0 ? 'P' : 'N'} db=0 sub=${this.channels.size} psub=${this.patterns.size}`;
+  override details(): ClientDetails {
+    return { flags: this.subscriptionCount > 0 ? 'P' : 'N', sub: this.channels.size, psub: this.patterns.size };
   }
 
   override reset(): void {

@@ -7,7 +7,7 @@ import { Refusal, refusals } from '../../protocol/resp/errors.ts';
 import type { Reply } from '../../protocol/resp/reply.ts';
 import type { RequestBatch } from '../../protocol/resp/request-batch.ts';
 import type { Position } from '../../protocol/topology.ts';
-import { Session } from '../../runtime/resp/session.ts';
+import { type ClientDetails, Session } from '../../runtime/resp/session.ts';
 import type { Wire } from '../../runtime/wire.ts';
 import type { NodeCall } from '../commands/call.ts';
 import type { Database } from '../engine/database.ts';
@@ -116,7 +116,7 @@ export class Client extends Session implements Holder {
     });
   }
 
-  override details(): string {
+  override details(): ClientDetails {
     return detailsOf(this, this.#frontend);
   }
 

@@ -56,19 +56,10 @@ export const bufferedBytesOf = ({ inputBytes, heldBytes, wire }: Session): numbe
 
 const ageOf = ({ connectedAt }: Session): number => Math.floor((performance.now() - connectedAt) / 1000);
 
-function detailsOf(session: Session): Record<string, string> {
-  return Object.fromEntries(
-    session
-      .details()
-      .split(' ')
-      .map((field) => field.split('=')),
-  );
-}
-
 /** Requests and replies pass through buffers that all connections share, so only what waits is a connection's own. */
 function describe(session: Session): string {
   const { wire, inputBytes, heldBytes } = session;
-  const details = detailsOf(session);
+  const details = session.details();
   const fields = {
     ...BLANK_FIELDS,
     ...details,
@@ -100,7 +91,7 @@ function typeFilter(given: string): Filter {
   const type = given.toLowerCase();
   if (!['normal', 'pubsub', 'master', 'replica', 'slave'].includes(type))
     throw refusals.about(given, (shown) => `Unknown client type '${shown}'`);
-  return (session) => type === (detailsOf(session).flags.includes('P') ? 'pubsub' : 'normal');
+  return (session) => type === (session.details().flags.includes('P') ? 'pubsub' : 'normal');
 }
 
 function listed(call: SessionCall): Session[] {

@@ -17,6 +17,12 @@ const UNSENT_BYTES = 8 << 20;
 /** A client whose commands wait is read no further than this. */
 const READ_AHEAD_BYTES = 256 * 1024;
 
+/** By their names in CLIENT LIST. */
+export interface ClientDetails {
+  readonly flags: string;
+  readonly [field: string]: string | number;
+}
+
 export abstract class Session implements WireListener {
   readonly id: number;
   readonly wire: Wire;
@@ -82,8 +88,8 @@ export abstract class Session implements WireListener {
   }
 
   /** The fields that this kind of connection adds to CLIENT LIST. */
-  details(): string {
-    return 'flags=N db=0';
+  details(): ClientDetails {
+    return { flags: 'N' };
   }
 
   reset(): void {
