@@ -23,11 +23,10 @@ import {
 import { type Rebuilding, rebuildingsOf, rebuilt } from './recovery/rebuilding.ts';
 import { RollbackWatch } from './recovery/rollback.ts';
 import { type DeclaredGroup, isDeclared } from './requests.ts';
-import { Supervisor } from './supervisor.ts';
+import { PROPOSE_AGAIN_MS, Supervisor } from './supervisor.ts';
 import type { Change } from './topology/changes.ts';
 import { groupView } from './views.ts';
 
-const PROPOSE_AGAIN_MS = 250;
 const ORPHANS =
   'Nodes of another deployment call with this group. If its sentinels were lost, POST /v1/recovery/rebuild; otherwise stop those nodes.';
 

@@ -11,7 +11,7 @@ import { reconcile } from './placement/reconciler.ts';
 import { applyChange, type Change, EMPTY_TOPOLOGY } from './topology/changes.ts';
 
 /** A proposal can be lost with a leader. Repeating one is harmless, since each is a compare-and-set. */
-const PROPOSE_AGAIN_MS = 250;
+export const PROPOSE_AGAIN_MS = 250;
 /** Keeps an opinion within one gossip message. */
 const MAX_RELAYED = 128;
 const NOBODY: ReadonlySet<string> = new Set();

@@ -35,7 +35,7 @@ const page = (...parts: string[]): string => `${[NOTICE, ...parts].join('\n\n')}
 export const PAGES: Record<string, string> = {
   'docs/commands.md': page(
     '# Commands',
-    'Replies and error texts follow Redis 7.2, in RESP2 and RESP3; [limits](limits.md) lists the differences. A command that is not here answers `ERR unknown command`.',
+    'Replies and error texts follow Redis 7.2, in RESP2 and RESP3; [compatibility](compatibility.md) lists the differences. A command that is not here answers `ERR unknown command`.',
     commandSection('Strings', commands.STRING_COMMANDS),
     commandSection('Bitmaps', commands.BITMAP_COMMANDS),
     commandSection('Hashes', commands.HASH_COMMANDS),

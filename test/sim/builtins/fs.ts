@@ -99,7 +99,6 @@ export function rmSync(path: string, options?: { force?: boolean }): void {
   if (!options?.force) fileAt(path);
   if (existsSync(path) && process.enterSystem()) process.disk.change((files) => files.delete(path));
 }
-export const unlinkSync = rmSync;
 
 function syncDurationMs(): number {
   const { disk, scheduler } = running.thread.process;
