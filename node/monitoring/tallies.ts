@@ -50,7 +50,7 @@ export class ErrorTally {
 
   add({ message }: Refusal): void {
     const length = message.indexOf(' ');
-    const code = length > 0 && length < 32 ? message.slice(0, length).replace(/[#:\r\n]/g, '_') : 'ERR';
+    const code = length > 0 && length < 32 ? message.slice(0, length).replace(/[^!-~]|[#:,=]/g, '_') : 'ERR';
     const count = this.counts.get(code) ?? 0;
     this.total++;
     if (count > 0 || this.counts.size < MAX_ERROR_CODES) this.counts.set(code, count + 1);

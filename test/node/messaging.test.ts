@@ -110,6 +110,19 @@ describe('a client that caches', () => {
     expect(replies).toContain(invalidation('key'));
   });
 
+  test('with NOLOOP is told of a hash field that expires during its own write', async () => {
+    const client = await open([...TRACK, 'NOLOOP']);
+    await client.pipeline([
+      ['HSET', 'hash', 'brief', 1, 'lasting', 1],
+      ['HGETALL', 'hash'],
+      ['HPEXPIRE', 'hash', 5, 'FIELDS', 1, 'brief'],
+    ]);
+    const replies: string[] = [];
+    while (!replies.includes(':1\r\n'))
+      replies.push(...(await drain(client.send(encode(['HSETNX', 'hash', 'brief', 2])))));
+    expect(replies).toContain(invalidation('hash'));
+  });
+
   test('with OPTOUT is tracked again after a command that was refused', async () => {
     const client = await open([...TRACK, 'OPTOUT'], ['CLIENT', 'CACHING', 'NO'], ['GET'], ['GET', 'key']);
     await other.call('SET', 'key', 1);

@@ -32,6 +32,11 @@ beforeEach(async () => {
   ]);
 });
 
+test("a script's own error code cannot break a line of INFO", async () => {
+  await connection.call('EVAL', 'return {err = ARGV[1]}', 0, 'A:b,c=\x1b\xff reason');
+  expect(await connection.call('INFO', 'errorstats')).toContain('\nerrorstat_A_b_c___:count=1\r');
+});
+
 test('calls, failures and refusals are counted exactly, within the batch that asks', async () => {
   const replies = await connection.pipeline([
     ...times(300, ['SET', 'k', 'v'], ['GET', 'k'], ['GET', 'absent']),

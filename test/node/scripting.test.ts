@@ -39,6 +39,7 @@ test('keys, arguments and replies are binary-safe, and large integers keep every
   expect(await client.call('EVAL', script, 1, 'k\0', value)).toBe(bulk(value));
   expect(await evaluate("return redis.call('echo', 7368331685289985)")).toBe(bulk('7368331685289985'));
   expect(await evaluate("return ('%d %x'):format(-2^40, 2^40)")).toBe(bulk('-1099511627776 10000000000'));
+  expect(await evaluate("return ('%#o %#.15o'):format(2^33, 2^33)")).toBe(bulk('0100000000000 000100000000000'));
 });
 
 test("a script's SELECT and RESP version end with it, even if it fails", async () => {

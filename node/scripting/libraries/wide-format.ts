@@ -33,7 +33,8 @@ function formatInteger(
   const digits = magnitude.toString(BASES[kind]).padStart(Number(precision ?? 0), '0');
   let prefix = '';
   if (isSigned) prefix = whole < 0n ? '-' : (['+', ' '].find((sign) => flags.includes(sign)) ?? '');
-  else if (flags.includes('#') && kind !== 'u') prefix = kind === 'o' ? '0' : '0x';
+  else if (flags.includes('#') && kind === 'o') prefix = digits.startsWith('0') ? '' : '0';
+  else if (flags.includes('#') && kind !== 'u') prefix = '0x';
   const padsWithZeros = flags.includes('0') && !flags.includes('-') && precision === undefined;
   const text = prefix + (padsWithZeros ? digits.padStart(width - prefix.length, '0') : digits);
   const padded = flags.includes('-') ? text.padEnd(width) : text.padStart(width);
