@@ -15,6 +15,7 @@ const HEALTH = 'sentinels watch the nodes; ask their REST API';
 export const LEFT_OUT_COMMANDS = {
   'config|rewrite': leftOut(2, 'there is no config file, so put lasting options on the command line'),
   debug: leftOut(-2, 'look inside with INFO, OBJECT, MEMORY, SLOWLOG and LATENCY'),
+  'bf.debug': leftOut(2, 'BF.INFO describes a filter'),
   lolwut: leftOut(-1, 'INFO server gives the version'),
   failover: leftOut(-1, SWITCHOVER),
   migrate: leftOut(-6, 'copy a key to another server with DUMP and RESTORE'),
