@@ -13,6 +13,8 @@ export function randomBytes(count: number): Buffer {
   return bytes;
 }
 
+export const randomInt = (bound: number): number => randomBytes(4).readUInt32LE() % bound;
+
 export const setTimeout = (delayMs: number): Promise<void> => new Promise((resolve) => startTimer(resolve, delayMs));
 
 export const lookup = (host: string): Promise<{ address: string }> => setTimeout(1).then(() => ({ address: host }));
