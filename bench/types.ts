@@ -10,10 +10,10 @@ import { NO_LOG, processorSeconds, residentBytes, startBoth } from './servers.ts
 
 const PIPELINE = 16;
 const CONNECTIONS = 50;
-const RUN_COMMANDS = 320_000;
+const RUN_COMMANDS = 240_000;
 /** Of a run that is cut short, because its commands are slow. */
-const RUN_MS = 1500;
-const SETTLE_MS = 1500;
+const RUN_MS = 700;
+const SETTLE_MS = 500;
 
 /** A random key, a random one of its elements, and how many it has. */
 type Step = (key: string, element: number, size: number, dice: Dice) => Words[];

@@ -9,9 +9,11 @@ import { bitAt, byteOf, combine, countOnes, findBit, NO_BIT } from '../types/bit
 import { endByteOf, type Field, fitToField, type Overflow, patchFor, readField } from '../types/bitmap/fields.ts';
 import type { NodeCall, NodeHandlers } from './call.ts';
 
-const HASH_SIGN = 0x23;
+const [HASH_SIGN, SIGNED, UNSIGNED] = Buffer.from('#iu');
+const ACTIONS = ['get', 'set', 'incrby'] as const;
 /** At most what a changed field logs besides its key. */
 const PATCH_BYTES = 32;
+const EXACT_BITS = 53;
 const oneByte = new Slice(Block.allocate(1), 0, 1);
 
 interface FieldStep extends Field {
@@ -44,9 +46,12 @@ function rangeAt({ args }: NodeCall, index: number): (length: number) => [from: 
 }
 
 function fieldAt(call: NodeCall, index: number): Field {
-  const [, sign, digits] = /^([iu])([1-9]\d?)(?:$|\0)/.exec(call.args.text(index)) ?? [];
-  const [bits, isSigned] = [Number(digits), sign === 'i'];
-  if (bits <= (isSigned ? 64 : 63)) return { bits, isSigned, position: positionAt(call, index + 1, bits) };
+  const text = call.args.bytes(index);
+  const sign = text.block.bytes[text.start];
+  const bits = text.length > 1 ? Number(parseInt64(text.part(1, text.length))) : 0;
+  const isSigned = sign === SIGNED;
+  if ((isSigned || sign === UNSIGNED) && bits > 0 && bits <= (isSigned ? 64 : 63))
+    return { bits, isSigned, position: positionAt(call, index + 1, bits) };
   throw refusals.because(
     'Invalid bitfield type. Use something like i16 u8. Note that u64 is not supported but i64 is.',
   );
@@ -63,7 +68,7 @@ function readFieldSteps(call: NodeCall): FieldStep[] {
       at += 2;
       continue;
     }
-    const action = (['get', 'set', 'incrby'] as const).find((word) => args.is(at, word));
+    const action = ACTIONS.find((word) => args.is(at, word));
     const next = at + (action === 'get' ? 3 : 4);
     if (!action || next > args.count) throw refusals.syntax;
     const { bits, isSigned, position } = fieldAt(call, at + 1);
@@ -91,7 +96,7 @@ function bitfield(call: NodeCall, mayWrite: boolean): void {
   let value = (length > 0 ? db.string(key) : db.readString(key)) ?? NO_BYTES;
   const write = (offset: number, bytes: Slice): void => {
     db.writeRange(key, offset, bytes);
-    value = db.string(key) as Slice;
+    if (offset + bytes.length > value.length) value = db.string(key) as Slice;
   };
   const grows = length > value.length;
   let hasChanged = false;
@@ -99,15 +104,16 @@ function bitfield(call: NodeCall, mayWrite: boolean): void {
   for (const step of steps) {
     const old = readField(value, step);
     // To an unsigned field, a negative number that is set outright is a huge one.
-    const given = step.isSigned ? step.number : BigInt.asUintN(64, step.number);
+    const given = step.isSigned || step.number >= 0n ? step.number : BigInt.asUintN(64, step.number);
     const next =
       step.action === 'get' ? old : fitToField(step, step.action === 'set' ? given : old + step.number, step.overflow);
     if (next === undefined) {
       reply.null();
       continue;
     }
-    reply.integer(step.action === 'set' ? old : next);
-    if (next !== old) write(byteOf(step.position), patchFor(value, step, next));
+    const answer = step.action === 'set' ? old : next;
+    reply.integer(step.bits <= EXACT_BITS ? Number(answer) : answer);
+    if (next !== old) write(byteOf(step.position), patchFor(step, old, next));
     hasChanged ||= next !== old || (grows && step.action !== 'get');
   }
   if (length > value.length) write(length, NO_BYTES);

@@ -1,12 +1,13 @@
 // The HyperLogLog commands. A HyperLogLog is a string, and a few additions to a dense one log only the bytes that change.
-import { Block, Slice, type Span } from '../../protocol/bytes.ts';
+import { Block, Slice } from '../../protocol/bytes.ts';
 import type { HYPERLOGLOG_COMMANDS } from '../../protocol/commands/table.ts';
+import type { Int64 } from '../../protocol/integer.ts';
 import { Refusal, refusals } from '../../protocol/resp/errors.ts';
 import type { Database } from '../engine/database.ts';
 import type { Key } from '../engine/key.ts';
 import { Notice } from '../engine/notices.ts';
 import { Draft } from '../types/hyperloglog/draft.ts';
-import { estimate, indexOf, observationOf, rankOf } from '../types/hyperloglog/estimate.ts';
+import { estimateOf, estimateOfRegisters, indexOf, observationOf, rankOf } from '../types/hyperloglog/estimate.ts';
 import {
   COUNT_AT,
   checked,
@@ -35,9 +36,9 @@ const patch = Block.allocate(8);
 const sketchOf = (value: Slice | undefined): Slice | undefined => value && checked(value);
 const isStale = ({ block, start }: Slice): boolean => (block.bytes[start + STALE_AT] & STALE) !== 0;
 
-function estimateOf(sketch: Span): number {
-  mergeInto(union.fill(0), sketch);
-  return estimate(union);
+function cachedCountOf({ block: { view }, start }: Slice): Int64 {
+  const isSmall = view.getInt32(start + COUNT_AT + 4) === 0;
+  return isSmall ? view.getUint32(start + COUNT_AT, true) : view.getBigInt64(start + COUNT_AT, true);
 }
 
 function storeDraft(db: Database, key: Key): void {
@@ -138,12 +139,12 @@ export const hyperloglogHandlers: NodeHandlers<typeof HYPERLOGLOG_COMMANDS> = {
     const { args, db, reply, node } = call;
     if (args.count > 2) {
       unite(call);
-      reply.integer(estimate(union));
+      reply.integer(estimateOfRegisters(union));
       return;
     }
     const sketch = sketchOf(db.readString(args.key(1)));
     if (sketch === undefined || !isStale(sketch)) {
-      reply.integer(sketch ? sketch.block.view.getBigInt64(sketch.start + COUNT_AT, true) : 0);
+      reply.integer(sketch ? cachedCountOf(sketch) : 0);
       return;
     }
     const count = estimateOf(sketch);

@@ -6,6 +6,7 @@ import type { Reply } from '../../protocol/resp/reply.ts';
 import type { Key } from '../engine/key.ts';
 import { Notice } from '../engine/notices.ts';
 import { SORTED_SET } from '../engine/record.ts';
+import { MAX_EXPECTED } from '../types/dictionary/lookahead.ts';
 import type { IndexedMembers } from '../types/sorted-set/indexed-members.ts';
 import type { Members } from '../types/sorted-set/members.ts';
 import { SortedSet } from '../types/sorted-set/sorted-set.ts';
@@ -55,6 +56,10 @@ export function answerRanks(
   reply.array(layout === 'flat' ? 2 * count : count);
   for (let index = 0; index < count; index++) {
     const rank = isReverse ? first + count - 1 - index : first + index;
+    if (index % MAX_EXPECTED === 0 && count > 1) {
+      const expected = Math.min(MAX_EXPECTED, count - index);
+      members.expect(isReverse ? rank + 1 - expected : rank, expected);
+    }
     if (layout === 'bare') reply.bulk(members.memberAt(rank));
     else answerMember(reply, members.memberAt(rank), members.scoreAt(rank), layout);
   }

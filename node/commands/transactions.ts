@@ -20,7 +20,8 @@ function exec({ reply, session, node: { frontend } }: NodeCall): void {
   const dispatcher = frontend.transactionDispatcher;
   dispatcher.call.reply = reply;
   reply.array(transaction.requests.count);
-  for (const index of dispatcher.each(session, transaction.requests.bytes)) dispatcher.execute(index);
+  dispatcher.executeAll(session, transaction.requests.bytes);
+  transaction.requests.recycle();
 }
 
 export const transactionHandlers: NodeHandlers<typeof TRANSACTION_COMMANDS> = {

@@ -24,7 +24,7 @@ export const NO_DEADLINE = 0;
 
 /** No type is 7, so no record starts with the byte that marks a freed cell. */
 const TYPE_BITS = 3;
-const TYPE_MASK = (1 << TYPE_BITS) - 1;
+export const TYPE_MASK = (1 << TYPE_BITS) - 1;
 const USE_MASK = 0xffffff & ~TYPE_MASK;
 
 const HAS_DEADLINE = 0x01;

@@ -136,7 +136,9 @@ export class Records {
     const cut = record.valueStartOf(block.view, at) + offset;
     const tail = cut + removedBytes;
     let ref = old;
-    if (sizeClassOf(size + growth) !== sizeClassOf(size)) {
+    const cellBytes = arena.cellBytesAt(old);
+    // A cell that is a little too big is kept, or a value that shrinks and grows by turns would move each time.
+    if (size + growth > cellBytes || (growth < 0 && size + growth < cellBytes - (cellBytes >> 2))) {
       ref = arena.allocate(size + growth);
       const table = this.tableOf(key.slot, key.hash);
       table.fill(table.locate(key, arena), key.hash, ref);

@@ -51,6 +51,10 @@ export class Store {
     return this.records.arena.cellBytesAt(ref) + (this.objectOf(ref)?.usedBytes ?? 0);
   }
 
+  get hasObjects(): boolean {
+    return !this.#objects.isEmpty;
+  }
+
   typeOf(ref: Ref): number {
     return record.typeOf(this.records.viewOf(ref), offsetOf(ref));
   }
@@ -120,7 +124,10 @@ export class Store {
     const deadline = old === NO_REF ? record.NO_DEADLINE : records.deadlineOf(old);
     const length = Math.max(oldLength, offset + bytes.end - bytes.start);
     let target: Slice;
-    if (length <= record.MAX_PACKED_BYTES) {
+    if (old !== NO_REF && length === oldLength) {
+      this.willChange(old);
+      target = this.stringOf(old);
+    } else if (length <= record.MAX_PACKED_BYTES) {
       target = records.packedValueOf(this.#reshape(key, record.STRING, 0, length, oldLength, deadline));
     } else {
       const held = this.objectOf(old) as BigString | undefined;

@@ -1,4 +1,5 @@
 // What the engine needs from each type of collection. The types themselves are in `node/types/`.
+import type { Dictionary } from '../types/dictionary/dictionary.ts';
 import type { Entry } from './entry.ts';
 import type { OperandReader, OperandWriter } from './operands.ts';
 
@@ -6,6 +7,8 @@ import type { OperandReader, OperandWriter } from './operands.ts';
 export interface ValueObject {
   /** Asked after every change, so it must not count. */
   readonly usedBytes: number;
+  /** Where its members are looked up, if they are. */
+  readonly dictionary?: Dictionary;
   clone(): ValueObject;
 }
 

@@ -8,6 +8,8 @@ import type { NodeCall } from '../commands/call.ts';
 import { hashOf, Key, MAX_KEY_BYTES } from '../engine/key.ts';
 import { expectLookup, touchExpected } from '../engine/lookahead.ts';
 import type { Records } from '../engine/records.ts';
+import type { Store } from '../engine/store.ts';
+import { expectMember, touchMembers } from '../types/dictionary/lookahead.ts';
 import { joinRoutes, KEY_TOO_LONG, MANY_SLOTS, NO_SLOT } from './admission.ts';
 
 const KEPT_ARGUMENTS = 4096;
@@ -45,7 +47,8 @@ export class BatchPlan {
   }
 
   /** `routed` is whether slots matter to where commands run, which a spare node knows before its index does. */
-  prepare(records: Records, routed: boolean): void {
+  prepare(store: Store, routed: boolean): void {
+    const { records } = store;
     const { args } = this;
     const { batch } = args;
     const capacity = Math.max(KEPT_ARGUMENTS, batch.firstArgument[batch.count]);
@@ -56,10 +59,11 @@ export class BatchPlan {
       args.select(index);
       const command = this.#commandSet.resolve(args);
       this.commands[index] = command;
-      if (command.moreKeys !== undefined) this.routes[index] = this.#routeFoundKeys(command, isRouted);
+      if (command.moreKeys !== undefined) this.routes[index] = this.#routeFoundKeys(command, records, isRouted);
       else this.routes[index] = command.hasKeys ? this.#placeKeys(command, records, isRouted) : NO_SLOT;
     }
     touchExpected(records);
+    if (batch.count > 1 && store.hasObjects) this.#touchMembers(store);
   }
 
   select(index: number): void {
@@ -75,12 +79,29 @@ export class BatchPlan {
     return this.commands[index].keysAmong(this.args).map((place) => this.args.key(place));
   }
 
-  #routeFoundKeys(command: Command<NodeCall>, routed: boolean): number {
+  /** A key is told by its hash alone here, since a wrong guess only touches the wrong memory. */
+  #touchMembers(store: Store): void {
+    const { args } = this;
+    for (let index = 0; index < args.batch.count; index++) {
+      const { memberAt } = this.commands[index];
+      if (memberAt === 0 || this.routes[index] < NO_SLOT) continue;
+      this.select(index);
+      const hash = args.hashes[args.first + 1];
+      const table = store.records.tableOf(args.slot, hash);
+      const dictionary = store.objectOf(table.refAt(table.probe(hash, table.homeOf(hash))))?.dictionary;
+      if (dictionary !== undefined && memberAt < args.count) expectMember(dictionary, args.bytes(memberAt));
+    }
+    touchMembers();
+  }
+
+  #routeFoundKeys(command: Command<NodeCall>, records: Records, routed: boolean): number {
     let route = NO_SLOT;
     for (const index of command.keysAmong(this.args)) {
       const { block, start, end } = this.args.bytes(index);
       if (end - start > MAX_KEY_BYTES) return KEY_TOO_LONG;
-      if (routed) route = joinRoutes(route, slotOf(block.bytes, start, end));
+      const slot = routed ? slotOf(block.bytes, start, end) : NO_SLOT;
+      route = joinRoutes(route, slot);
+      if (this.args.batch.count > 1) expectLookup(records, records.slotted ? slot : 0, hashOf(block, start, end));
     }
     return route;
   }

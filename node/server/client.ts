@@ -95,7 +95,7 @@ export class Client extends Session implements Holder {
   /** One that only watched keys counts, since its answer says whether they changed. */
   get isInDataTransaction(): boolean {
     if (this.transaction === undefined) return false;
-    return this.#frontend.watches.has(this) || [...this.transaction.commands].some((one) => one.touchesData);
+    return this.transaction.touchesData || this.#frontend.watches.has(this);
   }
 
   /** The end of its last write in this epoch, which may be in the batch that is running. */

@@ -13,6 +13,8 @@ import type { Frontend } from './frontend.ts';
 
 /** For commands that were within the limits when they came. */
 const NO_LIMITS = { commands: MAX_BATCH_COMMANDS, arguments: 2 ** 31, bulkBytes: 2 ** 31, verdict: '' };
+/** Stored requests are whole, so parsing never changes it. */
+const NO_PROGRESS = new ParseProgress();
 
 const TOO_BIG = refusing<NodeCall>(refusals.changeTooBig);
 
@@ -22,6 +24,7 @@ export class Dispatcher {
   /** The one context that every handler gets, pointed at each command in turn. */
   readonly call: { -readonly [Field in keyof NodeCall]: NodeCall[Field] };
   readonly #frontend: Frontend;
+  readonly #execute = (index: number): unknown => this.execute(index);
 
   constructor(frontend: Frontend, origin: Origin, reply = new Reply(), batch = new RequestBatch()) {
     const { node, keyspace } = frontend;
@@ -35,19 +38,23 @@ export class Dispatcher {
   /** Call when `batch` has been filled. */
   prepare(client: Client): void {
     this.call.session = client;
-    this.plan.prepare(client.db.store.records, this.#frontend.admission.isSharded);
+    this.plan.prepare(client.db.store, this.#frontend.admission.isSharded);
   }
 
-  /** Prepares each of some stored requests in turn, and gives its index in the plan. */
-  *each(client: Client, { block, start, end }: Span): Generator<number> {
+  /** Prepares each of some stored requests in turn, and visits its index in the plan. */
+  forEach(client: Client, { block, start, end }: Span, visit: (index: number) => void): void {
     const { batch } = this;
     for (let at = start; at < end; at = batch.inputOffset[batch.count]) {
-      batch.parse(block, at, end, NO_LIMITS, new ParseProgress());
+      batch.parse(block, at, end, NO_LIMITS, NO_PROGRESS);
       this.prepare(client);
-      for (let index = 0; index < batch.count; index++) yield index;
+      for (let index = 0; index < batch.count; index++) visit(index);
     }
     // Or a large transaction would keep its memory until the next one.
     batch.block = EMPTY_BLOCK;
+  }
+
+  executeAll(client: Client, requests: Span): void {
+    this.forEach(client, requests, this.#execute);
   }
 
   /** Runs a command that has been admitted. Returns the error that it answered with, if any. */

@@ -70,12 +70,13 @@ export class KeyWaits implements KeyObserver {
     if (origin !== 'client') return;
     if (!this.#registry.hasRoomFor(wait.keys)) throw TOO_MANY;
     const { type, wakesOnLoss = false, giveUp } = wait;
-    const request = new StoredRequests().add(args, wait.replacements);
+    const request = StoredRequests.empty().add(args, wait.replacements);
     const waiter: Waiter = { client, request, type, wakesOnLoss, timer: undefined };
     const interests = wait.keys.map((key) => this.#registry.add(db.index, key, waiter));
     const { keyspace } = this.#frontend;
     const end = (): void => {
       clearTimeout(waiter.timer);
+      request.recycle();
       this.#lossWaiterCount -= Number(wakesOnLoss);
       for (const interest of interests) this.#registry.remove(interest, waiter);
       keyspace.setObserving(this, this.#registry.size > 0);
@@ -133,7 +134,7 @@ export class KeyWaits implements KeyObserver {
     this.#isStillBlocked = false;
     const { running } = this.#frontend;
     this.#frontend.running = client;
-    for (const index of dispatcher.each(client, request.bytes)) dispatcher.execute(index);
+    dispatcher.executeAll(client, request.bytes);
     this.#frontend.running = running;
     if (!this.#isStillBlocked) client.unblock(reply.output, journal.endOffset > logEndBefore);
     reply.output.clear();

@@ -27,9 +27,11 @@ export class Pause {
     const { dispatcher, transactionDispatcher } = this.#frontend;
     if (this.#holdsAll || this.#mayWrite(dispatcher.plan, index)) return true;
     if (client.transaction === undefined || dispatcher.plan.commands[index].name !== 'exec') return false;
-    for (const queued of transactionDispatcher.each(client, client.transaction.requests.bytes))
-      if (this.#mayWrite(transactionDispatcher.plan, queued)) return true;
-    return false;
+    let mayWrite = false;
+    transactionDispatcher.forEach(client, client.transaction.requests.bytes, (queued) => {
+      mayWrite ||= this.#mayWrite(transactionDispatcher.plan, queued);
+    });
+    return mayWrite;
   }
 
   /** A pause that is under way is only ever made longer or stricter. */

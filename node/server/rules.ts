@@ -93,23 +93,24 @@ export class Rules {
   }
 
   /** The node may have changed since the commands were queued. */
-  #judgeExec(client: Client, { commands, route, requests }: Transaction): Verdict {
+  #judgeExec(client: Client, { commands, route, requests, mayWrite }: Transaction): Verdict {
     const { keyspace, transactionDispatcher } = this.#frontend;
-    const all = [...commands];
-    const writers = all.filter(({ mayWrite }) => mayWrite);
-    for (const command of all) {
+    for (const command of commands) {
       const verdict = this.#judgeRole(client, command, route) ?? this.#judgeState(client, command);
       if (verdict !== undefined) return verdict;
     }
     const refusal = this.judgeRead([]);
     if (refusal !== undefined && client.isInDataTransaction) return refusal;
-    if (writers.length > 0 && keyspace.isSaving) {
+    if (mayWrite && keyspace.isSaving) {
       let mustWait = false;
-      for (const index of transactionDispatcher.each(client, requests.bytes))
+      transactionDispatcher.forEach(client, requests.bytes, (index) => {
         if (this.#isBeingSaved(client, transactionDispatcher.plan.keysOf(index))) mustWait = true;
+      });
       if (mustWait) return WAIT;
     }
-    return writers.reduce<Verdict>((verdict, command) => verdict ?? this.#judgeRoom(command), undefined);
+    let verdict: Verdict;
+    for (const command of commands) if (command.mayWrite) verdict ??= this.#judgeRoom(command);
+    return verdict;
   }
 
   /** Others are served while a snapshot saves a big collection in pieces, and only the writes to it wait. */

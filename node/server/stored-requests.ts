@@ -10,9 +10,27 @@ function headerBytes(number: number): number {
   return bytes;
 }
 
+/** A new buffer costs as much as several commands, so small ones are used again. */
+const MAX_SPARES = 256;
+const MAX_SPARE_BYTES = 4096;
+const spares: StoredRequests[] = [];
+
 export class StoredRequests {
   readonly #encoder = new Reply();
   count = 0;
+
+  static empty(): StoredRequests {
+    return spares.pop() ?? new StoredRequests();
+  }
+
+  /** Call once at most, when nothing reads these any more. */
+  recycle(): void {
+    const { output } = this.#encoder;
+    if (spares.length === MAX_SPARES || output.block.bytes.length > MAX_SPARE_BYTES) return;
+    output.clear();
+    this.count = 0;
+    spares.push(this);
+  }
 
   get bytes(): Span {
     return this.#encoder.output;

@@ -9,9 +9,11 @@ const NEVER_QUEUED = ['exec', 'discard', 'multi', 'watch', 'quit', 'reset'];
 export const isQueued = ({ name }: CommandFacts): boolean => !NEVER_QUEUED.includes(name);
 
 export class Transaction {
-  readonly requests = new StoredRequests();
+  readonly requests = StoredRequests.empty();
   /** Each once. */
-  readonly commands = new Set<CommandFacts>();
+  readonly commands: CommandFacts[] = [];
+  touchesData = false;
+  mayWrite = false;
   route = NO_SLOT;
   /** A command could not be queued, so EXEC runs none. */
   isSpoilt = false;
@@ -19,7 +21,9 @@ export class Transaction {
   queue(command: CommandFacts, args: Arguments, route: number): void {
     if (this.isSpoilt) return;
     this.requests.add(args);
-    this.commands.add(command);
+    if (!this.commands.includes(command)) this.commands.push(command);
+    this.touchesData ||= command.touchesData;
+    this.mayWrite ||= command.mayWrite;
     this.route = joinRoutes(this.route, route);
   }
 }

@@ -43,6 +43,8 @@ export class CommandFacts {
   readonly firstKey: number;
   readonly lastKey: number;
   readonly keyStep: number;
+  /** The index of its first field or member when it is given no options; zero if it has none. */
+  readonly memberAt: number;
   readonly subcommands: this[] = [];
   /** Its place in `CommandSet.all`; negative if it is in no set. */
   index = -1;
@@ -61,6 +63,8 @@ export class CommandFacts {
     this.needsAuth = !signature.flags.includes('no_auth');
     this.arity = signature.arity;
     [this.firstKey, this.lastKey, this.keyStep] = signature.keys ?? [0, 0, 0];
+    const words = signature.syntax.replace(/ \[[^\]]*\]/g, '').split(' ');
+    this.memberAt = this.firstKey === 1 ? 1 + words.findIndex((word) => word === 'field' || word === 'member') : 0;
   }
 
   accepts(argumentCount: number): boolean {

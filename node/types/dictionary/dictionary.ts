@@ -5,7 +5,7 @@ import { hashOf } from '../../engine/key.ts';
 import type { ValueObject } from '../../engine/value-type.ts';
 import { itemAt, itemEnd } from '../pack.ts';
 import { Elements, type Handle, NO_HANDLE } from './elements.ts';
-import { HandleIndex } from './handle-index.ts';
+import { HandleIndex, type HandleTable } from './handle-index.ts';
 
 export { type Handle, NO_HANDLE };
 
@@ -27,6 +27,14 @@ export class Dictionary implements ValueObject {
 
   get usedBytes(): number {
     return OVERHEAD_BYTES + this.#elements.usedBytes + this.#index.usedBytes;
+  }
+
+  get dictionary(): Dictionary {
+    return this;
+  }
+
+  tableOf(hash: number): HandleTable {
+    return this.#index.tableOf(hash);
   }
 
   find(member: Span): Handle {

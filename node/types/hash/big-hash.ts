@@ -18,6 +18,10 @@ export class BigHash implements ValueObject {
     return this.fields.usedBytes + (this.deadlines?.usedBytes ?? 0);
   }
 
+  get dictionary(): Dictionary {
+    return this.fields;
+  }
+
   get earliest(): number {
     return this.deadlines?.earliest ?? Number.POSITIVE_INFINITY;
   }

@@ -2,11 +2,13 @@
 // Otmar Ertl, "New cardinality estimation algorithms for HyperLogLog sketches" (2017).
 import type { Span } from '../../../protocol/bytes.ts';
 import { murmur64 } from '../murmur.ts';
-import { REGISTER_COUNT } from './registers.ts';
+import { forEachSet, REGISTER_COUNT } from './registers.ts';
 
 const SEED = 0xadc83b19 | 0;
 const INDEX_BITS = 14;
 const RANK_BITS = 64 - INDEX_BITS;
+/** How many registers have each value. */
+const histogram = new Int32Array(64);
 const hash = new Int32Array(2);
 
 const trailingZeros = (word: number): number => 31 - Math.clz32(word & -word);
@@ -40,10 +42,25 @@ function tau(share: number): number {
   }
 }
 
-/** Below 2^63, however the registers were forged. */
-export function estimate(registers: Uint8Array): number {
-  const histogram = new Int32Array(64);
+export function estimateOfRegisters(registers: Uint8Array): number {
+  histogram.fill(0);
   for (let index = 0; index < REGISTER_COUNT; index++) histogram[registers[index]]++;
+  return estimate();
+}
+
+function tally(_: number, value: number): void {
+  histogram[0]--;
+  histogram[value]++;
+}
+
+export function estimateOf(sketch: Span): number {
+  histogram.fill(0)[0] = REGISTER_COUNT;
+  forEachSet(sketch, tally);
+  return estimate();
+}
+
+/** Below 2^63, however the registers were forged. */
+function estimate(): number {
   let sum = REGISTER_COUNT * tau(1 - histogram[RANK_BITS + 1] / REGISTER_COUNT);
   for (let value = RANK_BITS; value >= 1; value--) sum = (sum + histogram[value]) / 2;
   sum += REGISTER_COUNT * sigma(histogram[0] / REGISTER_COUNT);

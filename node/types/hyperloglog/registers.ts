@@ -67,21 +67,30 @@ export function writeRun(bytes: Uint8Array, at: number, value: number, length: n
   return at + 2;
 }
 
-/** Raises each of `registers` to what the sketch has there. */
-export function mergeInto(registers: Uint8Array, sketch: Span): void {
-  if (isDense(sketch)) {
-    for (let index = 0; index < REGISTER_COUNT; index++)
-      registers[index] = Math.max(registers[index], denseRegister(sketch, index));
-    return;
-  }
+/** Visits the registers that are not zero. */
+export function forEachSet(sketch: Span, visit: (index: number, value: number) => void): void {
   const { bytes } = sketch.block;
   let index = 0;
   let at = sketch.start + HEADER_BYTES;
+  if (isDense(sketch)) {
+    for (; at < sketch.end; at += 3) {
+      let four = bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16);
+      for (const end = index + 4; index < end; index++, four >>= 6) if (four & 0x3f) visit(index, four & 0x3f);
+    }
+    return;
+  }
   for (; at < sketch.end && index < REGISTER_COUNT; at += runBytes(bytes[at])) {
     const value = runValue(bytes[at]);
     const end = index + runLength(bytes, at);
-    if (value > 0) for (; index < end; index++) registers[index] = Math.max(registers[index], value);
+    if (value > 0) for (; index < end; index++) visit(index, value);
     index = end;
   }
   if (index !== REGISTER_COUNT || at !== sketch.end) throw CORRUPT;
+}
+
+/** Raises each of `registers` to what the sketch has there. */
+export function mergeInto(registers: Uint8Array, sketch: Span): void {
+  forEachSet(sketch, (index, value) => {
+    if (value > registers[index]) registers[index] = value;
+  });
 }

@@ -2,6 +2,7 @@
 import { Block, Slice, type Span } from '../../../protocol/bytes.ts';
 import type { ValueObject } from '../../engine/value-type.ts';
 import { Dictionary, NO_HANDLE } from '../dictionary/dictionary.ts';
+import { expectElement, touchElements } from '../dictionary/lookahead.ts';
 import type { ChangeableMembers, Members } from './members.ts';
 import { RankTree } from './rank-tree.ts';
 
@@ -42,6 +43,11 @@ export class IndexedMembers implements ChangeableMembers, ValueObject {
 
   scoreAt(rank: number): number {
     return this.#tree.scoreAt(rank);
+  }
+
+  expect(first: number, count: number): void {
+    for (let rank = first; rank < first + count; rank++) expectElement(this.dictionary, this.#tree.handleAt(rank));
+    touchElements();
   }
 
   scoreOf(member: Span): number {

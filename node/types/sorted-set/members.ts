@@ -10,6 +10,8 @@ export interface Members {
   /** Ranks that follow one another, in either direction, take constant time each. Valid until the next change. */
   memberAt(rank: number): Slice;
   scoreAt(rank: number): number;
+  /** Says that up to `MAX_EXPECTED` members from this rank on are about to be read. */
+  expect(first: number, count: number): void;
   /** NaN if it is no member. */
   scoreOf(member: Span): number;
   /** How many come before this score and member. With no member, all of that score are equal to it. */

@@ -79,6 +79,9 @@ export class PackedMembers implements ChangeableMembers, Span {
     return readScore(this.block, itemEnd(this.block, this.#placeOf(rank)));
   }
 
+  /** They lie together, and were touched with their key. */
+  expect(): void {}
+
   scoreOf(member: Span): number {
     const at = findItem(this, member, 2);
     return at === NOT_FOUND ? Number.NaN : readScore(this.block, itemEnd(this.block, at));
@@ -99,8 +102,13 @@ export class PackedMembers implements ChangeableMembers, Span {
 
   put(member: Span, score: number): number {
     const entry = this.#entry;
-    const previous = this.scoreOf(member);
+    const found = findItem(this, member, 2);
+    const previous = found === NOT_FOUND ? Number.NaN : readScore(this.block, itemEnd(this.block, found));
     if (previous === score) return previous;
+    if (found !== NOT_FOUND && widthOf(previous) === widthOf(score)) {
+      this.#move(found, member, score);
+      return previous;
+    }
     if (entry.start === entry.end) {
       entry.splice(entry.start, 0, COUNT_BYTES);
       this.#resize(0);
@@ -125,6 +133,18 @@ export class PackedMembers implements ChangeableMembers, Span {
     const at = this.#placeOf(first);
     this.#entry.splice(at, this.#placeOf(first + count) - at, 0);
     this.#resize(this.size - count);
+  }
+
+  /** For a pair that keeps its size. */
+  #move(from: number, member: Span, score: number): void {
+    const { block } = this;
+    const pairBytes = pairEnd(block, from) - from;
+    const place = this.#placeOf(this.countBefore(score, member, false));
+    const to = place > from ? place - pairBytes : place;
+    if (to > from) block.bytes.copyWithin(from, from + pairBytes, place);
+    else if (to < from) block.bytes.copyWithin(to + pairBytes, to, from);
+    writeScore(block, writeItem(block, to, member), score);
+    this.#ticket = -1;
   }
 
   #resize(size: number): void {

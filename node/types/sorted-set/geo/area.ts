@@ -14,6 +14,8 @@ import {
 const EARTH_RADIUS_METERS = 6372797.560856;
 const HALF_EQUATOR_METERS = 20037726.37;
 const RADIANS_PER_DEGREE = Math.PI / 180;
+const REACH_MARGIN = 1.01;
+const SMALL_REACH_DEGREES = 4;
 /** A cell and its neighbours as steps east and north, in the order that gives Redis's unsorted replies. */
 const NEIGHBOURHOOD = [
   { east: 0, north: 0 },
@@ -99,13 +101,25 @@ function levelFor({ latitude }: Place, { isBox, eastMeters, northMeters }: Shape
   return Math.max(level, 1);
 }
 
+/** About how many degrees the shape reaches from its centre, each way. */
+function reachOf(centre: Place, shape: Shape): Place {
+  const latitude = shape.northMeters / EARTH_RADIUS_METERS / RADIANS_PER_DEGREE;
+  const narrowing = Math.cos(radians(Math.abs(centre.latitude) + latitude));
+  return { longitude: shape.eastMeters / EARTH_RADIUS_METERS / narrowing / RADIANS_PER_DEGREE, latitude };
+}
+
+/** Spares most places the sines. The reach in longitude is near enough only while it is small. */
+function isFarOff(centre: Place, reach: Place, place: Place): boolean {
+  if (Math.abs(place.latitude - centre.latitude) > REACH_MARGIN * reach.latitude) return true;
+  const across = Math.abs(place.longitude - centre.longitude);
+  const isSmall = reach.longitude > 0 && reach.longitude < SMALL_REACH_DEGREES && reach.latitude < SMALL_REACH_DEGREES;
+  return isSmall && Math.min(across, 2 * MAX_LONGITUDE - across) > REACH_MARGIN * reach.longitude;
+}
+
 /** The first scores of at most nine cells that cover the shape, and how many scores each has. */
-function cover(centre: Place, shape: Shape): { starts: Set<number>; width: number } {
-  const latitudeReach = shape.northMeters / EARTH_RADIUS_METERS / RADIANS_PER_DEGREE;
-  const narrowing = Math.cos(radians(Math.abs(centre.latitude) + latitudeReach));
-  const longitudeReach = shape.eastMeters / EARTH_RADIUS_METERS / narrowing / RADIANS_PER_DEGREE;
-  const columns = new Extent(centre.longitude, longitudeReach, MAX_LONGITUDE);
-  const rows = new Extent(centre.latitude, latitudeReach, MAX_LATITUDE);
+function cover(centre: Place, shape: Shape, reach: Place): { starts: Set<number>; width: number } {
+  const columns = new Extent(centre.longitude, reach.longitude, MAX_LONGITUDE);
+  const rows = new Extent(centre.latitude, reach.latitude, MAX_LATITUDE);
   let level = levelFor(centre, shape);
   if (level > 1 && (columns.outgrowsNeighbours(level) || rows.outgrowsNeighbours(level))) level--;
   const width = 4 ** (FINEST_LEVEL - level);
@@ -119,12 +133,14 @@ function cover(centre: Place, shape: Shape): { starts: Set<number>; width: numbe
 
 /** Stops when `visit` returns false. */
 export function visitPlaces(members: Members, centre: Place, shape: Shape, visit: (finding: Finding) => boolean): void {
-  const { starts, width } = cover(centre, shape);
+  const reach = reachOf(centre, shape);
+  const { starts, width } = cover(centre, shape, reach);
   for (const start of starts) {
     for (let rank = members.countBefore(start, undefined, false); rank < members.size; rank++) {
       const score = members.scoreAt(rank);
       if (score >= start + width) break;
       const place = placeOfScore(score);
+      if (isFarOff(centre, reach, place)) continue;
       if (shape.isBox && !isInBox(centre, shape, place)) continue;
       const meters = metersBetween(centre, place);
       if ((shape.isBox || meters <= shape.eastMeters) && !visit({ rank, meters })) return;
