@@ -2,6 +2,7 @@
 // when it collects garbage, which an idle process may never do, and glibc keeps what is freed inside its heap.
 import { createRequire } from 'node:module';
 import { forgetExpected } from '../engine/lookahead.ts';
+import { forgetMembers } from '../types/dictionary/lookahead.ts';
 
 /** The data must have let go of this much, and of this share of what is left. */
 const WORTHWHILE_BYTES = 8 << 20;
@@ -52,6 +53,7 @@ export class Release {
       this.#droppedBytes = 0;
       this.#isAsked = false;
       forgetExpected();
+      forgetMembers();
       this.#collections.register({}, undefined);
     }
     if (this.#state === 'collecting') this.#provokeCollection();

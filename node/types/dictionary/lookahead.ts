@@ -1,17 +1,22 @@
 // Touches the memory that a batch of dictionary lookups will need, as `engine/lookahead.ts` does for keys. Each step
 // has a loop of its own, so that its cache misses overlap.
-import type { Block, Span } from '../../../protocol/bytes.ts';
+import { EMPTY_BLOCK, type Span } from '../../../protocol/bytes.ts';
 import { hashOf } from '../../engine/key.ts';
-import { type Dictionary, type Handle, NO_HANDLE } from './dictionary.ts';
-import type { HandleTable } from './handle-index.ts';
+import { Dictionary, type Handle, NO_HANDLE } from './dictionary.ts';
+import { slotPlaceOf } from './page.ts';
 
 export const MAX_EXPECTED = 64;
 /** A typical element's last bytes, which are often on the next cache line. */
 const ELEMENT_TAIL = 32;
 
-const dictionaries: (Dictionary | undefined)[] = new Array(MAX_EXPECTED).fill(undefined);
-const tables: (HandleTable | undefined)[] = new Array(MAX_EXPECTED).fill(undefined);
-const blocks: (Block | undefined)[] = new Array(MAX_EXPECTED).fill(undefined);
+const NO_DICTIONARY = new Dictionary();
+const NO_TABLE = NO_DICTIONARY.tableOf(0);
+
+const dictionaries = Array.from({ length: MAX_EXPECTED }, () => NO_DICTIONARY);
+const tables = dictionaries.map(() => NO_TABLE);
+const cellsOf = dictionaries.map(() => NO_TABLE.cells);
+const blocks = dictionaries.map(() => EMPTY_BLOCK);
+const viewsOf = dictionaries.map(() => EMPTY_BLOCK.view);
 const hashes = new Int32Array(MAX_EXPECTED);
 const handles = new Int32Array(MAX_EXPECTED);
 const places = new Int32Array(MAX_EXPECTED);
@@ -27,18 +32,16 @@ export function expectMember(dictionary: Dictionary, { block, start, end }: Span
 export function touchMembers(): void {
   const length = count;
   let sum = 0;
-  for (let index = 0; index < length; index++)
-    tables[index] = (dictionaries[index] as Dictionary).tableOf(hashes[index]);
-  for (let index = 0; index < length; index++) places[index] = (tables[index] as HandleTable).homeOf(hashes[index]);
-  for (let index = 0; index < length; index++) sum ^= (tables[index] as HandleTable).cells[places[index]];
+  for (let index = 0; index < length; index++) tables[index] = dictionaries[index].tableOf(hashes[index]);
+  for (let index = 0; index < length; index++) cellsOf[index] = tables[index].cells;
+  for (let index = 0; index < length; index++) places[index] = tables[index].homeOf(hashes[index]);
+  for (let index = 0; index < length; index++) sum ^= cellsOf[index][places[index]];
   sink[0] = sum;
   count = 0;
   for (let index = 0; index < length; index++) {
-    const table = tables[index] as HandleTable;
-    const dictionary = dictionaries[index] as Dictionary;
+    const table = tables[index];
     const handle = table.handleAt(table.probe(hashes[index], places[index]));
-    tables[index] = dictionaries[index] = undefined;
-    if (handle !== NO_HANDLE) expectElement(dictionary, handle);
+    if (handle !== NO_HANDLE) expectElement(dictionaries[index], handle);
   }
   touchElements();
 }
@@ -48,20 +51,28 @@ export function expectElement(dictionary: Dictionary, handle: Handle): void {
   handles[count++] = handle;
 }
 
-/** It keeps no dictionary alive afterwards. */
 export function touchElements(): void {
   const length = count;
   let sum = 0;
-  for (let index = 0; index < length; index++)
-    blocks[index] = (dictionaries[index] as Dictionary).blockOf(handles[index]);
-  for (let index = 0; index < length; index++) sum ^= (blocks[index] as Block).bytes.length;
-  for (let index = 0; index < length; index++)
-    places[index] = (dictionaries[index] as Dictionary).placeOf(handles[index]);
+  for (let index = 0; index < length; index++) blocks[index] = dictionaries[index].blockOf(handles[index]);
+  for (let index = 0; index < length; index++) viewsOf[index] = blocks[index].view;
+  for (let index = 0; index < length; index++) sum ^= blocks[index].bytes.length;
+  // An element with a block of its own is longer than any table of slots.
+  for (let index = 0; index < length; index++) sum ^= viewsOf[index].getUint8(slotPlaceOf(handles[index]));
+  for (let index = 0; index < length; index++) places[index] = dictionaries[index].placeOf(handles[index]);
   for (let index = 0; index < length; index++) {
-    const { bytes } = blocks[index] as Block;
+    const { bytes } = blocks[index];
     sum ^= bytes[places[index]] ^ bytes[Math.min(places[index] + ELEMENT_TAIL, bytes.length - 1)];
-    blocks[index] = dictionaries[index] = undefined;
   }
   sink[0] ^= sum;
   count = 0;
+}
+
+/** Lets go of the dictionaries of past batches, which may be gone. */
+export function forgetMembers(): void {
+  dictionaries.fill(NO_DICTIONARY);
+  tables.fill(NO_TABLE);
+  cellsOf.fill(NO_TABLE.cells);
+  blocks.fill(EMPTY_BLOCK);
+  viewsOf.fill(EMPTY_BLOCK.view);
 }

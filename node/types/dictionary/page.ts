@@ -17,6 +17,8 @@ const MIN_SPARE_BYTES = 256;
 const FREE = 0;
 const OUTSIDE = 1;
 
+export const slotPlaceOf = (handle: number): number => (handle & (PAGE_SLOTS - 1)) * SLOT_BYTES;
+
 const elementEnd = (block: Block, at: number): number => itemEnd(block, itemEnd(block, at));
 
 export class Page {
@@ -32,6 +34,9 @@ export class Page {
   #outsideBytes = 0;
   /** No slot before this is free. */
   #firstFree = 0;
+  /** Where the element that was removed last lay. The next is often as long, and then needs no new room. */
+  #holeUnits = 0;
+  #holeBytes = 0;
 
   get usedBytes(): number {
     return (this.slotCount === 0 ? 0 : BLOCK_OVERHEAD_BYTES + this.#block.bytes.length) + this.#outsideBytes;
@@ -85,7 +90,10 @@ export class Page {
   }
 
   remove(slot: number): void {
+    const inlineBytes = this.#inlineBytes;
+    this.#holeUnits = this.#unitsOf(slot);
     this.#vacate(slot);
+    this.#holeBytes = inlineBytes - this.#inlineBytes;
     this.count--;
     this.#firstFree = Math.min(this.#firstFree, slot);
     this.#trim(2);
@@ -136,6 +144,13 @@ export class Page {
       this.#setUnits(slot, OUTSIDE);
       return;
     }
+    if (bytes === this.#holeBytes) {
+      writeItem(this.#block, writeItem(this.#block, this.#holeUnits << this.#shift, member), value);
+      this.#setUnits(slot, this.#holeUnits);
+      this.#holeBytes = 0;
+      this.#inlineBytes += bytes;
+      return;
+    }
     if (this.#end + bytes > this.#block.bytes.length) {
       this.#repack(this.slotCount, bytes + Math.max(MIN_SPARE_BYTES, this.#inlineBytes >> 2));
     }
@@ -176,7 +191,7 @@ export class Page {
     const oldShift = this.#shift;
     const sizeAt = (shift: number): number =>
       slotCount * SLOT_BYTES + this.#inlineBytes + spareBytes + (this.count + 2) * ((1 << shift) - 1) + (2 << shift);
-    this.#shift = 0;
+    this.#shift = this.#holeBytes = 0;
     while (sizeAt(this.#shift) >> this.#shift >= MAX_UNITS) this.#shift++;
     this.#block = Block.allocate(sizeAt(this.#shift));
     this.#block.bytes.fill(FREE, 0, slotCount * SLOT_BYTES);
