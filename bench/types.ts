@@ -13,7 +13,7 @@ const CONNECTIONS = 50;
 const RUN_COMMANDS = 240_000;
 /** Of a run that is cut short, because its commands are slow. */
 const RUN_MS = 700;
-const SETTLE_MS = 500;
+const SETTLE_MS = 1500;
 
 /** A random key, a random one of its elements, and how many it has. */
 type Step = (key: string, element: number, size: number, dice: Dice) => Words[];
@@ -31,7 +31,7 @@ const value = (element: number): string => `value-${element}`.padEnd(16, '.');
 const scattered = (element: number): number => Math.imul(element, 0x9e3779b1) >>> 2;
 const place = (element: number): Words => [
   (scattered(element) % 1e6) / 1e5,
-  40 + (scattered(element + 7) % 999_983) / 1e5,
+  40 + (scattered(scattered(element) ^ element) % 999_983) / 1e5,
 ];
 const SCRIPT = "local n = redis.call('hget', KEYS[1], ARGV[1]) redis.call('hset', KEYS[1], ARGV[1], ARGV[2]) return n";
 const SCRIPT_SHA = createHash('sha1').update(SCRIPT).digest('hex');
@@ -161,6 +161,8 @@ async function compare(lab: Lab, type: string, shape: (typeof SHAPES)[number], r
   for (const [title, step] of Object.entries(cases)) {
     const batches = draw(step, shape, title);
     const samples: number[][] = [[], []];
+    // Not counted, since it pays for compiling the command.
+    for (const server of servers) await drive(server, batches);
     for (let run = 0; run < runs; run++)
       for (const [index, server] of servers.entries()) samples[index].push(await drive(server, batches));
     print(title, samples.map(median));
