@@ -2,29 +2,29 @@
 import { bind, CommandSet } from '../../protocol/commands/command-set.ts';
 import * as table from '../../protocol/commands/table.ts';
 import { connectionHandlers } from '../../runtime/resp/connection-commands.ts';
-import { bitmapHandlers } from './bitmaps.ts';
 import { bloomHandlers } from './bloom.ts';
 import type { NodeCall } from './call.ts';
-import { clusterHandlers } from './cluster.ts';
 import { expiryHandlers } from './expiry.ts';
-import { geoHandlers } from './geo.ts';
-import { hashHandlers } from './hashes.ts';
-import { hyperloglogHandlers } from './hyperloglogs.ts';
+import { hashHandlers } from './hashes/hashes.ts';
 import { keyHandlers } from './keys.ts';
-import { listHandlers } from './lists.ts';
-import { memoryHandlers } from './memory.ts';
+import { listHandlers } from './lists/lists.ts';
 import { payloadHandlers } from './payloads.ts';
 import { pubsubHandlers } from './pubsub.ts';
-import { scriptingHandlers } from './scripting.ts';
-import { serverHandlers } from './server.ts';
-import { setHandlers } from './sets.ts';
-import { sortHandlers } from './sort.ts';
-import { sortedSetHandlers } from './sorted-sets.ts';
-import { streamHandlers } from './streams.ts';
-import { stringHandlers } from './strings.ts';
+import { scriptingHandlers } from './scripts/scripting.ts';
+import { clusterHandlers } from './server/cluster.ts';
+import { memoryHandlers } from './server/memory.ts';
+import { serverHandlers } from './server/server.ts';
+import { waitHandlers } from './server/wait.ts';
+import { setHandlers } from './sets/sets.ts';
+import { sortHandlers } from './sort/sort.ts';
+import { geoHandlers } from './sorted-sets/geo.ts';
+import { sortedSetHandlers } from './sorted-sets/sorted-sets.ts';
+import { streamHandlers } from './streams/streams.ts';
+import { bitmapHandlers } from './strings/bitmaps.ts';
+import { hyperloglogHandlers } from './strings/hyperloglogs.ts';
+import { stringHandlers } from './strings/strings.ts';
 import { trackingHandlers } from './tracking.ts';
 import { transactionHandlers } from './transactions.ts';
-import { waitHandlers } from './wait.ts';
 
 export const NODE_COMMANDS = new CommandSet<NodeCall>([
   ...bind('string', table.STRING_COMMANDS, stringHandlers),

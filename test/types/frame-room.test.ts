@@ -1,8 +1,8 @@
 // Commands that log what they find, not what they were sent, in a transaction whose frame is nearly full.
 import { expect, test, vi } from 'vitest';
 import type { NodeCall } from '../../node/commands/call.ts';
-import { listHandlers } from '../../node/commands/lists.ts';
-import { setHandlers } from '../../node/commands/sets.ts';
+import { listHandlers } from '../../node/commands/lists/lists.ts';
+import { setHandlers } from '../../node/commands/sets/sets.ts';
 import { Keyspace } from '../../node/engine/keyspace.ts';
 import { sliceOfText } from '../../protocol/bytes.ts';
 import { refusals } from '../../protocol/resp/errors.ts';
