@@ -1,5 +1,5 @@
-// Bundles the source and the dashboard into dist/. A process starts several times sooner from a few files than from
-// the thousands that its libraries come in.
+// Bundles the source and the dashboard into dist/. A process starts in half the time from a few files,
+// compared with the thousands that its libraries come in.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, rmSync } from 'node:fs';
 import { build } from 'rolldown';
