@@ -45,6 +45,11 @@ export class Slice implements Span {
     return new Slice(new Block(bytes), 0, bytes.length);
   }
 
+  /** Bytes of its own, which stay valid. */
+  static copyOf(span: Span): Slice {
+    return Slice.of(Buffer.from(bufferOf(span)));
+  }
+
   get length(): number {
     return this.end - this.start;
   }

@@ -1,5 +1,5 @@
 // One database as commands see it: expired keys are gone, types are checked, and every change is logged.
-import { bufferOf, Slice, type Span } from '../../protocol/bytes.ts';
+import { Slice, type Span } from '../../protocol/bytes.ts';
 import { refusals } from '../../protocol/resp/errors.ts';
 import { NO_REF, type Ref } from './arena.ts';
 import { Entry } from './entry.ts';
@@ -220,7 +220,7 @@ export class Database {
       return false;
     }
     // A copy, since the record may move or go.
-    const key = this.keyOf(Slice.of(Buffer.from(bufferOf(found))));
+    const key = this.keyOf(Slice.copyOf(found));
     const entry = this.#entryOf(key, store.typeOf(ref), ref);
     VALUE_TYPES[entry.type].parts?.reclaim(entry.prepare());
     if (!entry.exists) return false;

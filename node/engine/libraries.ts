@@ -1,5 +1,5 @@
 // The source code of the function libraries, which is data: it is logged, saved and replicated with the keys.
-import { bufferOf, NO_BYTES, Slice, type Span, sliceOfText } from '../../protocol/bytes.ts';
+import { NO_BYTES, Slice, type Span, sliceOfText } from '../../protocol/bytes.ts';
 import type { Journal } from './journal.ts';
 
 export class Libraries {
@@ -14,7 +14,7 @@ export class Libraries {
   /** Empty source removes the library. Replay gives no journal. */
   put(name: string, source: Span, journal?: Journal): void {
     if (source.start === source.end) this.#sources.delete(name);
-    else this.#sources.set(name, Slice.of(Buffer.from(bufferOf(source))));
+    else this.#sources.set(name, Slice.copyOf(source));
     this.version++;
     if (!journal) return;
     journal.changeCount++;

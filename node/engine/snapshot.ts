@@ -1,7 +1,7 @@
 // The keyspace as it was at one moment, produced without a fork or a pause: a walk saves keys in short slices, and a
 // key that is about to change before the walk reaches it is saved first. It serves files and full syncs alike.
 // The walk follows memory and not the index, which would miss the cache at every key.
-import { bufferOf, Slice, sliceOfText } from '../../protocol/bytes.ts';
+import { Slice, sliceOfText } from '../../protocol/bytes.ts';
 import { addressOf, offsetOf, type Ref } from './arena.ts';
 import { EffectWriter } from './effects.ts';
 import { Entry } from './entry.ts';
@@ -185,7 +185,7 @@ export class Snapshot {
     const object = store.objectOf(ref);
     const isBig = object !== undefined && object.usedBytes > FRAME_BYTES;
     const name = store.records.nameOf(ref);
-    const { block, start, end } = isBig ? Slice.of(Buffer.from(bufferOf(name))) : name;
+    const { block, start, end } = isBig ? Slice.copyOf(name) : name;
     const entry = new Entry(this.#keyspace, store, new Key(block, start, end, 0, 0), store.typeOf(ref), ref);
     const pieces = this.#piecesOf(entry, database, store.records.deadlineOf(ref));
     if (isBig) this.#unfinished.set(object, { pieces, awaitedAt: Number.POSITIVE_INFINITY });

@@ -1,5 +1,5 @@
 // One client that caches: what it asked for, and how invalidations reach it.
-import { bufferOf, Slice, type Span, sliceOfText } from '../../protocol/bytes.ts';
+import { Slice, type Span, sliceOfText } from '../../protocol/bytes.ts';
 import { Reply } from '../../protocol/resp/reply.ts';
 import type { NodeFacts } from '../commands/call.ts';
 import type { Client } from '../server/client.ts';
@@ -72,7 +72,7 @@ export class Tracker {
     const { client } = outlet;
     if (client.isBlocked && client === this.#node.frontend.running) {
       // Its command is running again, and the reply, which is pushed too, must come first.
-      const push = Slice.of(Buffer.from(bufferOf(writer.output)));
+      const push = Slice.copyOf(writer.output);
       process.nextTick(() => outlet.send(push, 'nothing'));
     } else {
       outlet.send(writer.output, 'nothing');

@@ -68,8 +68,7 @@ export class Meter {
 
   starting({ index }: CommandFacts, call: NodeCall): void {
     const tally = this.tallies[index];
-    const { first, count, batch } = call.args;
-    const requestBytes = batch.bounds[2 * (first + count) - 1] - batch.bounds[2 * first];
+    const { first, count, requestBytes } = call.args;
     if (!tally.isCheap || requestBytes >= this.#cheapBytes || call.origin !== 'client') {
       this.#startAlone(tally, call);
       return;

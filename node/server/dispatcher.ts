@@ -78,8 +78,6 @@ export class Dispatcher {
 
   /** A client's own commands wait for the next frame instead. */
   #overfillsFrame({ writes }: CommandFacts): boolean {
-    const { first, count, batch } = this.call.args;
-    const requestBytes = batch.bounds[2 * (first + count) - 1] - batch.bounds[2 * first];
-    return writes && !this.#frontend.keyspace.journal.hasRoom(requestBytes);
+    return writes && !this.#frontend.keyspace.journal.hasRoom(this.call.args.requestBytes);
   }
 }

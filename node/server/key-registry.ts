@@ -1,5 +1,5 @@
 // Who is interested in which keys. A change to any other key costs one lookup by its hash, and makes no string.
-import { bufferOf, Slice, sameBytes } from '../../protocol/bytes.ts';
+import { Slice, sameBytes } from '../../protocol/bytes.ts';
 import { Key } from '../engine/key.ts';
 
 export interface Interest<Party> {
@@ -57,7 +57,7 @@ export class KeyRegistry<Party> {
   }
 
   #create(database: number, key: Key): Interest<Party> {
-    const { block, end } = Slice.of(Buffer.from(bufferOf(key)));
+    const { block, end } = Slice.copyOf(key);
     const interest = { database, key: new Key(block, 0, end, key.hash, key.slot), parties: new Set<Party>() };
     this.#byHash.set(key.hash, [...(this.#byHash.get(key.hash) ?? []), interest]);
     this.size++;

@@ -23,6 +23,12 @@ export class Arguments {
     this.count = this.batch.firstArgument[index + 1] - this.first;
   }
 
+  /** From the start of the first argument to the end of the last. */
+  get requestBytes(): number {
+    const { bounds } = this.batch;
+    return bounds[2 * (this.first + this.count) - 1] - bounds[2 * this.first];
+  }
+
   /** Valid until the handler returns. Reading past the last argument is the client's syntax error. */
   bytes(index: number): Slice {
     if (index >= this.count) throw refusals.syntax;

@@ -1,6 +1,6 @@
 // A scalable Bloom filter: when its last layer is full it gets a bigger one, with half the error rate.
 // A small one is packed as [expansion: 4][whether it scales: 1] and its layers; a big one has a block for each layer.
-import { Block, bufferOf, copyBytes, Slice, type Span } from '../../../protocol/bytes.ts';
+import { Block, copyBytes, Slice, type Span } from '../../../protocol/bytes.ts';
 import type { Entry } from '../../engine/entry.ts';
 import type { ValueObject } from '../../engine/value-type.ts';
 import { FACTOR_HIGH, FACTOR_LOW, murmur64 } from '../murmur.ts';
@@ -28,15 +28,13 @@ const MAX_PACKED_FILTER_BYTES = 8192;
 const hash = new Int32Array(HASH_BYTES / 4);
 const hashBytes = Slice.of(Buffer.from(hash.buffer));
 
-const copyOf = (span: Span): Slice => Slice.of(Buffer.from(bufferOf(span)));
-
 class BigBloom implements ValueObject {
   readonly settings: Slice;
   readonly layers: Slice[];
 
   constructor(settings: Span, layers: readonly Span[]) {
-    this.settings = copyOf(settings);
-    this.layers = layers.map(copyOf);
+    this.settings = Slice.copyOf(settings);
+    this.layers = layers.map(Slice.copyOf);
   }
 
   get usedBytes(): number {
