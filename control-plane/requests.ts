@@ -4,6 +4,7 @@ import type { GroupDeclaration } from '../protocol/rest.ts';
 import {
   DEFAULT_BUSY_AFTER_MS,
   DEFAULT_DOWN_AFTER_MS,
+  DEFAULT_REPLACE_AFTER_MS,
   findGroup,
   findNode,
   type Group,
@@ -47,7 +48,7 @@ export function requireShard(group: Group, id: number): Shard {
 const usualMinInSync = (replicas: number): number => (replicas >= 2 ? 2 : 1);
 
 /** A field that is left out keeps its value, so that a short declaration cannot reset a group by accident. */
-function specFrom(declaration: GroupDeclaration, old: GroupSpec | undefined): GroupSpec {
+export function specFrom(declaration: GroupDeclaration, old: GroupSpec | undefined): GroupSpec {
   const replicas = declaration.replicas ?? old?.replicas ?? 1;
   const hasOwnMinimum = old !== undefined && old.minInSync !== usualMinInSync(old.replicas);
   const spec: GroupSpec = {
@@ -59,6 +60,10 @@ function specFrom(declaration: GroupDeclaration, old: GroupSpec | undefined): Gr
     minInSync: declaration.minInSync ?? (hasOwnMinimum ? old.minInSync : usualMinInSync(replicas)),
     downAfterMs: declaration.downAfterMs ?? old?.downAfterMs ?? DEFAULT_DOWN_AFTER_MS,
     busyAfterMs: declaration.busyAfterMs ?? old?.busyAfterMs ?? DEFAULT_BUSY_AFTER_MS,
+    replaceAfterMs: declaration.replaceAfterMs ?? old?.replaceAfterMs ?? DEFAULT_REPLACE_AFTER_MS,
+    abandonAfterMs: declaration.abandonAfterMs ?? old?.abandonAfterMs ?? 0,
+    moveBytesPerSecond: declaration.moveBytesPerSecond ?? old?.moveBytesPerSecond ?? 0,
+    balance: declaration.balance ?? old?.balance ?? 'off',
   };
   if (spec.kind === 'replicated' && spec.shards !== 1) throw problems.invalid('A replicated group has one shard.');
   if (spec.minInSync > replicas + 1)

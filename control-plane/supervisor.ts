@@ -8,6 +8,7 @@ import type { Evidence, Health } from './health/evidence.ts';
 import { decisiveParts, Observer, type Sighting } from './health/observer.ts';
 import { OPINION_INTERVAL_MS, type Opinion, Tally } from './health/tally.ts';
 import { reconcile } from './placement/reconciler.ts';
+import { Mover } from './slots/mover.ts';
 import { applyChange, type Change, EMPTY_TOPOLOGY } from './topology/changes.ts';
 
 /** A proposal can be lost with a leader. Repeating one is harmless, since each is a compare-and-set. */
@@ -29,6 +30,7 @@ export interface Decisions {
 /** Two proposals with the same key compete for the same compare-and-set. */
 function keyOf(change: Change): string {
   if (change.type === 'shard') return `${change.group} shard ${change.shard.id} ${change.shard.version}`;
+  if ('move' in change) return `${change.group} ${change.type} ${change.move}`;
   return change.type === 'register' ? `${change.node.id} ${change.replaces}` : `${change.group} ${change.groupVersion}`;
 }
 
@@ -39,6 +41,9 @@ export class Supervisor implements Evidence {
   readonly tally = new Tally();
   readonly #run: string;
   #verdicts = new Map<string, Health>();
+  #downSince = new Map<string, number>();
+  #steppedAt = 0;
+  readonly #mover = new Mover();
   #planners = new Map<string, ShardPlanner>();
   #proposedAt = new Map<string, number>();
   /** By incarnation. One broken link to the leader must not hold up an election. */
@@ -55,6 +60,15 @@ export class Supervisor implements Evidence {
 
   healthOf({ incarnation }: Member): Health {
     return this.#verdicts.get(incarnation) ?? 'up';
+  }
+
+  downForMs({ incarnation }: Member): number {
+    return this.#steppedAt - (this.#downSince.get(incarnation) ?? this.#steppedAt);
+  }
+
+  /** Why the group's last move was given up, while the next is put off for it. */
+  setbackOf(group: string): string | undefined {
+    return this.#mover.setbackOf(group);
   }
 
   reportOf(member: Member): NodeReport | undefined {
@@ -86,10 +100,13 @@ export class Supervisor implements Evidence {
     const opinion = this.#opine(isLeading, others, now);
     this.#takeRelayed(isLeading ? others : []);
     this.#verdicts = this.tally.verdicts(observer.suspects, voterCount, now);
+    this.#downSince = new Map([...this.#verdicts.keys()].map((key) => [key, this.#downSince.get(key) ?? now]));
+    this.#steppedAt = now;
     this.nextDeadline = observer.nextDeadline;
     if (!isLeading) this.#planners.clear();
+    const moves = this.topology.groups.flatMap((group) => this.#mover.plan(group, this, now));
     const wanted = isLeading
-      ? [...this.#planShards(now), ...this.#planRegistrations(now), ...this.#planPlacement()]
+      ? [...this.#planShards(now), ...this.#planRegistrations(now), ...this.#planPlacement(), ...moves]
       : [];
     return { opinion, proposals: this.#withoutRepeats(wanted, now) };
   }

@@ -43,13 +43,15 @@ export class Node implements NodeFacts {
   constructor(settings: Settings<'node'>, credentials: Credentials, identity: Identity, logger: Logger) {
     const { sentinels } = settings;
     const remote = settings.remote || settings.replicaPriority === 0;
+    const host = settings.announceHost ?? settings.bind;
     this.settings = settings;
     this.#identity = identity;
     this.logger = logger;
     this.record = {
       ...identity.member,
       group: settings.group ?? '',
-      host: settings.announceHost ?? settings.bind,
+      host,
+      machine: settings.machine ?? host,
       port: settings.announcePort ?? settings.port,
       zone: settings.zone ?? null,
       priority: remote ? 0 : settings.replicaPriority,

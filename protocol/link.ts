@@ -9,6 +9,19 @@ const Count = Type.Integer({ minimum: 0 });
 const closed = { additionalProperties: false };
 const memberFields = { id: Identifier, incarnation: Identifier };
 
+/** A master's part in a move. Only a source is `copying` or `paused`, and only a target is `ready`. */
+export const MoveReport = Type.Object({
+  id: Type.String({ maxLength: 64 }),
+  /** `ready`: the source has paused, and the target's in-sync set holds everything. `failed` asks for the abort. */
+  stage: Type.Enum(['copying', 'paused', 'ready', 'failed']),
+  /** In the slots when the copy began. */
+  keys: Count,
+  sentKeys: Count,
+  sentBytes: Count,
+  error: Type.Union([Type.String({ maxLength: 1000 }), Type.Null()]),
+});
+export type MoveReport = Static<typeof MoveReport>;
+
 /**
  * A node's state and wishes. It is repeated with every heartbeat and sent to every sentinel, so nothing needs a retry
  * and a new leader can act on it at once.
@@ -25,6 +38,9 @@ export const NodeReport = Type.Object({
   shardVersion: Count,
   position: Type.Union([Type.Object({ epoch: Count, writer: Identifier, offset: Count }), Type.Null()]),
   keys: Count,
+  usedBytes: Count,
+  /** How much more data it can take in. */
+  roomBytes: Count,
   /** The log provably has everything that this node ever acknowledged. */
   whole: Type.Boolean(),
   /** Asked for only where the node may be left alone in sync: all that it has acknowledged is on its disk. */
@@ -40,6 +56,7 @@ export const NodeReport = Type.Object({
   resting: Type.Array(Identifier, { maxItems: 64 }),
   /** The master's answer to a planned switchover. */
   handover: Type.Enum(['none', 'ready', 'refused']),
+  moves: Type.Array(MoveReport, { maxItems: 64 }),
 });
 export type NodeReport = Static<typeof NodeReport>;
 
@@ -82,6 +99,7 @@ export const ToSentinel = Type.Union([
         group: Type.String({ pattern: GROUP_NAME_PATTERN }),
         host: Type.String({ pattern: '^[\\w.:-]{1,253}$' }),
         port: Type.Integer({ minimum: 1, maximum: 65535 }),
+        machine: Type.String({ maxLength: 253 }),
         zone: Type.Union([Type.String({ maxLength: 64 }), Type.Null()]),
         priority: Count,
         remote: Type.Boolean(),

@@ -91,7 +91,12 @@ export const OPTIONS = {
     { node: null },
     'The sentinels that supervise the node. Without it, a standalone server.',
   ),
-  zone: option(name, { node: null }, "Among equal candidates, one in the old master's zone is elected."),
+  machine: option(
+    name,
+    { node: null },
+    "Names the node's host, where nodes that fail together announce different ones.",
+  ),
+  zone: option(name, { node: null }, "A shard's nodes, and a group's masters, are spread over zones as over hosts."),
   replicaPriority: option(
     integer('NUMBER', 0, 1_000_000),
     { node: '100' },

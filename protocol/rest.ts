@@ -5,6 +5,7 @@ const nullable = <Schema extends TSchema>(schema: Schema) => Type.Union([schema,
 
 export const MAX_SHARDS = 256;
 export const MAX_REPLICAS = 8;
+const WEEK_MS = 7 * 24 * 3_600_000;
 
 export const GroupDeclaration = Type.Object(
   {
@@ -16,6 +17,10 @@ export const GroupDeclaration = Type.Object(
     minInSync: Type.Optional(Type.Integer({ minimum: 1, maximum: MAX_REPLICAS + 1 })),
     downAfterMs: Type.Optional(Type.Integer({ minimum: 50, maximum: 600_000 })),
     busyAfterMs: Type.Optional(Type.Integer({ minimum: 100, maximum: 3_600_000 })),
+    replaceAfterMs: Type.Optional(Type.Integer({ minimum: 0, maximum: WEEK_MS })),
+    abandonAfterMs: Type.Optional(Type.Integer({ minimum: 0, maximum: WEEK_MS })),
+    moveBytesPerSecond: Type.Optional(Type.Integer({ minimum: 0, maximum: 2 ** 40 })),
+    balance: Type.Optional(Type.Enum(['off', 'slots', 'memory', 'traffic'])),
   },
   { additionalProperties: false },
 );

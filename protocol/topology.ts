@@ -1,5 +1,6 @@
 // What the sentinels' Raft log decides: which nodes exist, and who masters and holds each shard.
 import type { Address } from './address.ts';
+import type { Slots } from './slot-ranges.ts';
 
 export type NodeId = string;
 
@@ -11,6 +12,8 @@ export interface Member {
 
 export interface NodeRecord extends Member, Address {
   readonly group: string;
+  /** The host that it fails with: the one in its address, unless it was told another name. */
+  readonly machine: string;
   readonly zone: string | null;
   /** Among equally good candidates the lowest is elected. */
   readonly priority: number;
@@ -25,14 +28,12 @@ export interface Position {
   readonly offset: number;
 }
 
-export type SlotRange = readonly [first: number, last: number];
-
 export interface Shard {
   readonly id: number;
   /** Every change to the shard names the version it was planned on, and raises it. */
   readonly version: number;
   readonly epoch: number;
-  readonly slots: readonly SlotRange[];
+  readonly slots: Slots;
   /** Null while the shard is sealed for an election. The master is always a member of `inSync`. */
   readonly master: NodeId | null;
   /** The node appointed most recently, which discovery keeps naming while the shard is sealed. */
@@ -43,6 +44,32 @@ export interface Shard {
   readonly inSync: readonly Member[];
   /** The target of the planned switchover that is under way. */
   readonly switchoverTo: NodeId | null;
+  /** Nodes that are to leave the shard, once the master has taken them out of the in-sync set. */
+  readonly leaving: readonly NodeId[];
+  /** The other two give up their slots and then go. An abandoned one has lost its data, and never gets a master again. */
+  readonly fate: 'kept' | 'retiring' | 'abandoned';
+}
+
+/** Slots that are to go to a shard, from whichever shards have them. */
+export interface Order {
+  readonly to: number;
+  readonly slots: Slots;
+}
+
+export interface Reassignment {
+  readonly cause: 'declaration' | 'operator' | 'balance';
+  /** What is left to do, moves under way included. No slot is in two orders, or with its target already. */
+  readonly orders: readonly Order[];
+  /** Of all the orders at first. */
+  readonly slotCount: number;
+}
+
+/** Part of an order, on its way from one master to another. It lasts no longer than the order and both epochs. */
+export interface Move extends Order {
+  readonly id: string;
+  readonly from: number;
+  readonly fromEpoch: number;
+  readonly toEpoch: number;
 }
 
 export interface GroupSpec {
@@ -55,6 +82,14 @@ export interface GroupSpec {
   readonly minInSync: number;
   readonly downAfterMs: number;
   readonly busyAfterMs: number;
+  /** How long a replica may be gone before another node takes its place. */
+  readonly replaceAfterMs: number;
+  /** How long all of a shard's nodes may be gone before its slots go to the others, empty; 0 for ever. */
+  readonly abandonAfterMs: number;
+  /** For each move; 0 for no limit. */
+  readonly moveBytesPerSecond: number;
+  /** What the sentinels keep even by themselves. */
+  readonly balance: 'off' | 'slots' | 'memory' | 'traffic';
 }
 
 export interface Group {
@@ -66,6 +101,16 @@ export interface Group {
   /** Empty until there are enough nodes to form the group. */
   readonly shards: readonly Shard[];
   readonly nodes: readonly NodeRecord[];
+  readonly reassignment: Reassignment | null;
+  readonly moves: readonly Move[];
+  /** For maintenance: nothing is placed or moved unasked. Failover goes on. */
+  readonly isPaused: boolean;
+  /** Nodes that are to leave their shards, and to get no new place. */
+  readonly draining: readonly NodeId[];
+  /** Spares whose data is their former shard's, and is to be dropped; each since this version of the group. */
+  readonly released: readonly { readonly id: NodeId; readonly version: number }[];
+  /** The highest epoch of the shards that are gone. A new one starts above it, since it may have the same id. */
+  readonly retiredEpoch: number;
 }
 
 export interface Topology {
@@ -76,6 +121,12 @@ export interface Topology {
 export const GROUP_NAME_PATTERN = '^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$';
 export const DEFAULT_DOWN_AFTER_MS = 500;
 export const DEFAULT_BUSY_AFTER_MS = 10_000;
+export const DEFAULT_REPLACE_AFTER_MS = 10_000;
+
+export function blankGroup(name: string): Group {
+  const lists = { shards: [], nodes: [], moves: [], draining: [], released: [] };
+  return { name, version: 0, spec: null, reassignment: null, isPaused: false, retiredEpoch: 0, ...lists };
+}
 
 export function sameMember(left: Member, right: Member): boolean {
   return left.id === right.id && left.incarnation === right.incarnation;
@@ -97,6 +148,10 @@ export function findGroup(topology: Topology, name: string): Group | undefined {
 
 export function findNode(group: Group, id: NodeId | null): NodeRecord | undefined {
   return group.nodes.find((node) => node.id === id);
+}
+
+export function findShard(group: Group, id: number): Shard | undefined {
+  return group.shards.find((shard) => shard.id === id);
 }
 
 export function shardOf(group: Group, id: NodeId): Shard | undefined {

@@ -13,7 +13,7 @@ const MAY_IMPORT: Record<string, string[]> = {
 };
 
 const PURE = [
-  /^control-plane\/(topology|health|failover|placement)\//,
+  /^control-plane\/(topology|health|failover|placement|slots)\//,
   /^control-plane\/raft\/(?!store)/,
   /^control-plane\/(supervisor|requests|views)\.ts/,
   /^node\/replication\/(shard-member|mastership|follower|damping)\.ts/,

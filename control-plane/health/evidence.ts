@@ -8,6 +8,8 @@ export type Health = 'up' | Suspicion;
 export interface Evidence {
   /** The verdict of a majority of sentinels. */
   healthOf(member: Member): Health;
+  /** How long that verdict has been other than `up`, as far as this sentinel knows. */
+  downForMs(member: Member): number;
   /** The latest word from that very incarnation, while its link to this sentinel is open. */
   reportOf(member: Member): NodeReport | undefined;
 }

@@ -37,7 +37,8 @@ interface Contact {
 
 export function decisiveParts(report: NodeReport): string {
   const { groupVersion, replaces, wantsInSync, handover, onDisk, leaving, logError } = report;
-  return JSON.stringify([groupVersion, replaces, wantsInSync, handover, onDisk, leaving, logError]);
+  const moves = report.moves.map(({ id, stage }) => id + stage);
+  return JSON.stringify([groupVersion, replaces, wantsInSync, handover, onDisk, leaving, logError, moves]);
 }
 
 function isLive({ linked, heardAt }: Contact, now: number): boolean {

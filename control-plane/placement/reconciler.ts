@@ -1,15 +1,8 @@
 // Moves a group's facts toward its declaration: forms its shards from spare nodes, and fills their empty places. Pure.
 import { formatAddress, sameAddress } from '../../protocol/address.ts';
 import { SLOT_COUNT } from '../../protocol/slot.ts';
-import {
-  type Group,
-  type GroupSpec,
-  type NodeRecord,
-  nodesOf,
-  type Shard,
-  type SlotRange,
-  shardOf,
-} from '../../protocol/topology.ts';
+import type { SlotRange } from '../../protocol/slot-ranges.ts';
+import { type Group, type GroupSpec, type NodeRecord, nodesOf, type Shard, shardOf } from '../../protocol/topology.ts';
 import type { Evidence } from '../health/evidence.ts';
 import type { Change } from '../topology/changes.ts';
 import { newShard, withNodes } from '../topology/shard-steps.ts';
@@ -68,13 +61,13 @@ function takeApartFrom(others: readonly NodeRecord[], pool: NodeRecord[]): NodeR
   return pool.splice(scores.indexOf(Math.min(...scores)), 1)[0];
 }
 
-function form(spec: GroupSpec, pool: NodeRecord[]): Shard[] {
+function form(group: Group, spec: GroupSpec, pool: NodeRecord[]): Shard[] {
   const masters: NodeRecord[] = [];
   while (masters.length < spec.shards) masters.push(takeApartFrom(masters, pool));
   const teams = masters.map((master) => [master]);
   for (let round = 0; round < spec.replicas; round++) for (const team of teams) team.push(takeApartFrom(team, pool));
   separate(teams);
-  return teams.map((team, id) => newShard(id, [evenRange(id, spec.shards)], team));
+  return teams.map((team, id) => newShard(group, id, [evenRange(id, spec.shards)], team));
 }
 
 /** The last shard to choose gets what is left, which may be on its own host; a swap with another shard mends that. */
@@ -98,7 +91,7 @@ export function reconcile(group: Group, evidence: Evidence): Change | undefined 
     return { type: 'place', group: name, groupVersion: version, shards, forget: forgotten.map(({ id }) => id), why };
   };
   if (group.shards.length === 0)
-    return shortage > 0 ? undefined : place(form(spec, usable), [], 'formed from spare nodes');
+    return shortage > 0 ? undefined : place(form(group, spec, usable), [], 'formed from spare nodes');
 
   // A new identity at a dead node's address is that node with an emptied disk, so the old one is not coming back.
   const heirOf = (old: NodeRecord): NodeRecord | undefined =>

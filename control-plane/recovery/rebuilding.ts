@@ -76,6 +76,7 @@ export function rebuilt({ basis, witnesses, missing }: Rebuilding, givenUp: read
   return {
     ...basis,
     version: basis.version + VERSION_LEAP,
+    moves: [],
     shards: basis.shards.map((shard) => sealedAnew(shard, basis, byId)),
     nodes: basis.nodes.filter(({ id }) => shardOf(basis, id)).map((node) => byId.get(node.id)?.node ?? node),
   };

@@ -1,23 +1,36 @@
 // The entries of the Raft log, and how each changes the topology. They carry results and not decisions, so a log
 // replays the same way whichever version of the rules wrote it. Pure.
 import {
+  blankGroup,
   findGroup,
   findNode,
   type Group,
   type GroupSpec,
+  type Move,
   type NodeId,
   type NodeRecord,
   type Shard,
   shardOf,
   type Topology,
 } from '../../protocol/topology.ts';
+import { handedOver, withStandingMoves } from './move-steps.ts';
 
 /** Each names what it was planned on, and does nothing if that has moved since. */
 export type Change = { readonly group: string; readonly why: string } & (
   | { readonly type: 'declare'; readonly groupVersion: number; readonly spec: GroupSpec }
   | { readonly type: 'register'; readonly replaces: string | null; readonly node: NodeRecord }
-  /** Creates shards or changes which nodes they have. The group's version guards it, so no spare is given out twice. */
-  | { readonly type: 'place'; readonly groupVersion: number; readonly shards: Shard[]; readonly forget: NodeId[] }
+  /** Changes which shards there are, and what they have. The group's version guards it, so nothing is given out twice. */
+  | {
+      readonly type: 'place';
+      readonly groupVersion: number;
+      readonly shards: Shard[];
+      readonly forget: NodeId[];
+      /** The ids of shards that go. */
+      readonly retire?: number[];
+      readonly set?: Partial<Pick<Group, 'spec' | 'reassignment' | 'moves' | 'isPaused' | 'draining' | 'released'>>;
+    }
+  /** Whichever of these two commits first decides the move. */
+  | ({ readonly type: 'handover' | 'abort'; readonly move: string } & Pick<Move, 'fromEpoch' | 'toEpoch'>)
   /** The shard that follows the one whose version is one lower. */
   | { readonly type: 'shard'; readonly shard: Shard }
 );
@@ -32,6 +45,16 @@ function withShard(shards: readonly Shard[], shard: Shard): Shard[] {
   return replaced(shards, shard, ({ id }) => id === shard.id);
 }
 
+/** Marks on nodes that are forgotten, or have a place again, no longer mean anything. */
+function withoutLeftovers(group: Group): Group {
+  const draining = group.draining.filter((id) => findNode(group, id));
+  return {
+    ...group,
+    draining,
+    released: group.released.filter(({ id }) => findNode(group, id) && !shardOf(group, id)),
+  };
+}
+
 function changedGroup(group: Group, change: Change): Group | undefined {
   switch (change.type) {
     case 'declare':
@@ -44,7 +67,18 @@ function changedGroup(group: Group, change: Change): Group | undefined {
     case 'place': {
       if (change.groupVersion !== group.version) return undefined;
       const nodes = group.nodes.filter(({ id }) => !change.forget.includes(id));
-      return { ...group, nodes, shards: change.shards.reduce(withShard, [...group.shards]) };
+      const placed = change.shards.reduce(withShard, [...group.shards]).sort((left, right) => left.id - right.id);
+      const retired = placed.filter(({ id }) => change.retire?.includes(id));
+      const retiredEpoch = Math.max(group.retiredEpoch, ...retired.map(({ epoch }) => epoch));
+      const shards = placed.filter((shard) => !retired.includes(shard));
+      return withoutLeftovers({ ...group, ...change.set, nodes, shards, retiredEpoch });
+    }
+    case 'handover':
+    case 'abort': {
+      const move = group.moves.find(({ id }) => id === change.move);
+      if (move?.fromEpoch !== change.fromEpoch || move.toEpoch !== change.toEpoch) return undefined;
+      const moves = group.moves.filter((other) => other !== move);
+      return change.type === 'abort' ? { ...group, moves } : handedOver({ ...group, moves }, move);
     }
     case 'shard': {
       const { id, version } = change.shard;
@@ -61,14 +95,8 @@ export function otherGroupServed(topology: Topology, { id, group }: NodeRecord):
 
 /** Undefined if the change was planned on a state that has passed. */
 export function applyChange(topology: Topology, change: Change): Topology | undefined {
-  const before = findGroup(topology, change.group) ?? {
-    name: change.group,
-    version: 0,
-    spec: null,
-    shards: [],
-    nodes: [],
-  };
-  const after = changedGroup(before, change);
+  const changed = changedGroup(findGroup(topology, change.group) ?? blankGroup(change.group), change);
+  const after = changed && withStandingMoves(changed);
   if (!after || (change.type === 'register' && otherGroupServed(topology, change.node))) return undefined;
   const version = topology.version + 1;
   const moved = change.type === 'register' ? change.node.id : null;

@@ -1,5 +1,6 @@
 // The steps that a shard can take. Each raises its version, and each change of master its epoch. Pure.
-import type { Member, NodeId, Shard, SlotRange } from '../../protocol/topology.ts';
+import type { Slots } from '../../protocol/slot-ranges.ts';
+import type { Group, Member, NodeId, Shard } from '../../protocol/topology.ts';
 import { invariant } from '../../runtime/invariant.ts';
 
 const bare = ({ id, incarnation }: Member): Member => ({ id, incarnation });
@@ -10,14 +11,27 @@ function step(shard: Shard, change: Partial<Shard>): Shard {
   const isMember = (id: NodeId | null): boolean => inSync.some((member) => member.id === id);
   invariant(master === null || isMember(master), 'the master is in sync');
   invariant(inSync.length > 0 && inSync.every(({ id }) => nodes.includes(id)), 'the in-sync set is of the shard');
-  return { ...next, inSync: inSync.map(bare), switchoverTo: isMember(switchoverTo) ? switchoverTo : null };
+  const leaving = next.leaving.filter((id) => nodes.includes(id));
+  return { ...next, leaving, inSync: inSync.map(bare), switchoverTo: isMember(switchoverTo) ? switchoverTo : null };
 }
 
-/** Only the master starts in sync; the others join as any replica does. */
-export function newShard(id: number, slots: SlotRange[], [master, ...replicas]: readonly Member[]): Shard {
+/**
+ * Only the master starts in sync; the others join as any replica does. The version and the epoch are above those of any
+ * earlier shard with this id, so nothing that was meant for that one fits this one.
+ */
+export function newShard(group: Group, id: number, slots: Slots, [master, ...replicas]: readonly Member[]): Shard {
   const nodes = [master, ...replicas].map((node) => node.id);
   const roles = { master: master.id, lastMaster: master.id, inSync: [bare(master)], switchoverTo: null };
-  return { id, version: 1, epoch: 1, slots, nodes, ...roles };
+  return {
+    id,
+    version: group.version + 1,
+    epoch: group.retiredEpoch + 1,
+    slots,
+    nodes,
+    ...roles,
+    leaving: [],
+    fate: 'kept',
+  };
 }
 
 /** From this commit on the old master cannot shrink the set, so every member keeps all that it acknowledges. */
@@ -35,6 +49,18 @@ export function withInSync(shard: Shard, inSync: readonly Member[]): Shard {
 
 export function withSwitchover(shard: Shard, switchoverTo: NodeId | null): Shard {
   return step(shard, { switchoverTo });
+}
+
+export function withSlots(shard: Shard, slots: Slots): Shard {
+  return step(shard, { slots });
+}
+
+export function withFate(shard: Shard, fate: Shard['fate']): Shard {
+  return step(shard, { fate });
+}
+
+export function withLeaving(shard: Shard, leaving: readonly NodeId[]): Shard {
+  return step(shard, { leaving });
 }
 
 export function withNodes(shard: Shard, nodes: readonly NodeId[]): Shard {

@@ -3,6 +3,7 @@ import type { Span } from '../../protocol/bytes.ts';
 import { refusals } from '../../protocol/resp/errors.ts';
 import type { Reply } from '../../protocol/resp/reply.ts';
 import { slotOf } from '../../protocol/slot.ts';
+import { includesSlot } from '../../protocol/slot-ranges.ts';
 import type { Client } from '../server/client.ts';
 import type { Frontend } from '../server/frontend.ts';
 import { Audience, type Kind } from './audience.ts';
@@ -96,7 +97,7 @@ export class PubSub {
     const slots = supervision.member.shard?.slots ?? [];
     for (const { key, parties } of this.audience.shardChannels.all) {
       const slot = slotOf(key.block.bytes, key.start, key.end);
-      if (slots.some(([first, last]) => slot >= first && slot <= last)) continue;
+      if (includesSlot(slots, slot)) continue;
       for (const { client } of parties) {
         const reply = frontend.spareReply(client.protocol);
         this.unsubscribe(client, 'shardChannels', [key], reply);

@@ -16,6 +16,7 @@ import { Alarm } from '../../runtime/alarm.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import { Warnings } from '../../runtime/warnings.ts';
 import type { Log } from '../log/log.ts';
+import { roomOf } from '../memory/room.ts';
 import { Relay } from '../messaging/relay.ts';
 import type { Identity } from '../persistence/identity.ts';
 import type { Storage } from '../persistence/storage.ts';
@@ -264,6 +265,9 @@ export class Supervision {
       ...this.#allegiance.seen,
       position,
       keys: log.keyspace.keyCount,
+      usedBytes: log.keyspace.usedBytes,
+      roomBytes: roomOf(log.keyspace),
+      moves: [],
       whole: position !== null && !identity.isInDoubt && inSync !== undefined && identity.hasRunAs(inSync),
       onDisk: this.#isOnDisk(),
       following: position !== null && this.member.following?.streaming === true,

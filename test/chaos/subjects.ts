@@ -5,7 +5,7 @@ import { SYSTEMS } from '../../bench/systems.ts';
 import { formatAddress } from '../../protocol/address.ts';
 import type { GroupDeclaration, TopologyView } from '../../protocol/rest.ts';
 import { SLOT_COUNT } from '../../protocol/slot.ts';
-import type { SlotRange } from '../../protocol/topology.ts';
+import type { SlotRange } from '../../protocol/slot-ranges.ts';
 import { type Lab, PICKET, until } from '../harness/lab.ts';
 import { connect, type Flags, toArguments } from '../harness/servers.ts';
 

@@ -1,9 +1,11 @@
 // Sentinel events when a sentinel learns of things in an awkward order.
+
 import { expect, test } from 'vitest';
 import { Announcer } from '../../control-plane/discovery/announcer.ts';
 import type { Evidence } from '../../control-plane/health/evidence.ts';
 import { newShard, sealed, withInSync, withMaster } from '../../control-plane/topology/shard-steps.ts';
 import type { NodeRecord, Shard, Topology } from '../../protocol/topology.ts';
+import { blankGroup } from '../../protocol/topology.ts';
 
 const nodes: NodeRecord[] = [1, 2].map((port) => {
   return { id: `${port}`, incarnation: `${port}`, group: 'main', host: 'host', port, zone: null, priority: 100 };
@@ -20,7 +22,7 @@ function watcher(): (shard: Shard, deadId?: string) => string[] {
   };
 }
 
-const formed = newShard(0, [], nodes);
+const formed = newShard(blankGroup('main'), 0, [], nodes);
 const elected = withMaster(sealed(formed), '2', [nodes[1]]);
 
 test('a sentinel that hears of the seal before the verdict still reports the master as down first', () => {

@@ -19,6 +19,9 @@ export function reportOf({ member }: ShardNode): NodeReport {
   const position = { epoch: 1, writer: member.self.incarnation, offset: 100 };
   const state = {
     keys: 1,
+    usedBytes: 100,
+    roomBytes: 100,
+    moves: [],
     whole: true,
     onDisk: true,
     following: false,

@@ -1,4 +1,5 @@
 // The real ends of replication, wired as a node wires them, for a shard of two nodes.
+import { specFrom } from '../../control-plane/requests.ts';
 import { newShard } from '../../control-plane/topology/shard-steps.ts';
 import type { Log } from '../../node/log/log.ts';
 import { Identity } from '../../node/persistence/identity.ts';
@@ -8,7 +9,7 @@ import { ReplicaLinks } from '../../node/replication/replica-links.ts';
 import { ShardMember } from '../../node/replication/shard-member.ts';
 import { optionsOf, type Settings } from '../../protocol/options.ts';
 import { SLOT_COUNT } from '../../protocol/slot.ts';
-import type { Group, Member, NodeRecord } from '../../protocol/topology.ts';
+import { blankGroup, type Group, type Member, type NodeRecord } from '../../protocol/topology.ts';
 import type { Lab } from '../harness/lab.ts';
 import { SILENT } from './data-files.ts';
 
@@ -22,14 +23,23 @@ export const SETTINGS = Object.fromEntries(
 ) as Settings<'node'>;
 
 export function recordOf(member: Member, port: number): NodeRecord {
-  return { ...member, group: 'main', host: '127.0.0.1', port, zone: null, priority: 100, remote: false };
+  return {
+    ...member,
+    group: 'main',
+    host: '127.0.0.1',
+    port,
+    machine: 'here',
+    zone: null,
+    priority: 100,
+    remote: false,
+  };
 }
 
 /** The first node is its master. */
 export function groupOf(nodes: NodeRecord[]): Group {
-  const sizes = { shards: 1, replicas: nodes.length - 1, remoteReplicas: 0, minInSync: 1 };
-  const spec = { kind: 'replicated', durability: 'sync', ...sizes, downAfterMs: 500, busyAfterMs: 10_000 } as const;
-  return { name: 'main', version: 1, spec, shards: [newShard(0, [[0, SLOT_COUNT - 1]], nodes)], nodes };
+  const blank = blankGroup('main');
+  const spec = specFrom({ kind: 'replicated', replicas: nodes.length - 1, minInSync: 1 }, undefined);
+  return { ...blank, version: 1, spec, shards: [newShard(blank, 0, [[0, SLOT_COUNT - 1]], nodes)], nodes };
 }
 
 export class ShardNode {

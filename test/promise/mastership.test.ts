@@ -1,12 +1,14 @@
 // The master's bookkeeping, answer by answer, where a whole shard would rarely hit the moment that matters.
+
 import { expect, test } from 'vitest';
 import { newShard, withInSync, withSwitchover } from '../../control-plane/topology/shard-steps.ts';
 import { Mastership } from '../../node/replication/mastership.ts';
 import type { GroupSpec, Shard } from '../../protocol/topology.ts';
+import { blankGroup } from '../../protocol/topology.ts';
 
 const [self, replica] = ['master', 'replica'].map((id) => ({ id, incarnation: id }));
 const spec = { durability: 'sync', downAfterMs: 500 } as GroupSpec;
-const alone = newShard(0, [[0, 16383]], [self, replica]);
+const alone = newShard(blankGroup('main'), 0, [[0, 16383]], [self, replica]);
 const NONE = Number.NEGATIVE_INFINITY;
 
 function masterOf(shard: Shard) {

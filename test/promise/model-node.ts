@@ -75,7 +75,7 @@ export class ModelNode {
   constructor(world: World, port: number, traits: Partial<NodeRecord> = {}) {
     this.#world = world;
     this.name = `node${port}`;
-    const place = { group: 'main', host: 'host', port, zone: null, priority: 100, remote: false };
+    const place = { group: 'main', host: 'host', machine: 'host', port, zone: null, priority: 100, remote: false };
     this.record = { id: this.name, incarnation: '', ...place, ...traits };
     this.start();
   }
@@ -157,6 +157,9 @@ export class ModelNode {
       ...this.member.wishes,
       position,
       keys: this.values.length,
+      usedBytes: this.values.length,
+      roomBytes: Number.MAX_SAFE_INTEGER,
+      moves: [],
       whole: whole && !!position,
       onDisk: this.onDisk,
       following: this.member.following?.streaming === true,

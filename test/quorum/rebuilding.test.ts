@@ -1,4 +1,5 @@
 // Rebuilding a group from its nodes' copies, and what a node stores for that.
+
 import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -8,17 +9,27 @@ import { rebuildingsOf, rebuilt, type Witness } from '../../control-plane/recove
 import { EMPTY_TOPOLOGY } from '../../control-plane/topology/changes.ts';
 import { newShard, sealed } from '../../control-plane/topology/shard-steps.ts';
 import { ALLEGIANCE_FILE, Allegiance } from '../../node/replication/allegiance.ts';
-import { type Group, includesMember, type NodeRecord } from '../../protocol/topology.ts';
+import { blankGroup, type Group, includesMember, type NodeRecord } from '../../protocol/topology.ts';
 import { newDirectory } from './sentinels.ts';
 
 const [a, b, c] = [...'abc'].map((id, port): NodeRecord => {
-  return { id, incarnation: `${id}1`, group: 'main', host: 'host', port, zone: null, priority: 100, remote: false };
+  return {
+    id,
+    incarnation: `${id}1`,
+    group: 'main',
+    host: 'host',
+    machine: 'host',
+    port,
+    zone: null,
+    priority: 100,
+    remote: false,
+  };
 });
 const FIRST = { deployment: 'ours', lineage: 'ours', generation: 0 };
 const SECOND = { deployment: 'ours', lineage: 'second', generation: 5 };
 
 function groupOf(version: number, nodes: NodeRecord[]): Group {
-  return { name: 'main', version, spec: null, nodes, shards: [newShard(0, [[0, 16383]], nodes)] };
+  return { name: 'main', version, spec: null, nodes, shards: [newShard(blankGroup('main'), 0, [[0, 16383]], nodes)] };
 }
 
 function claimed(groups: Group[]): ReplicatedState {

@@ -6,6 +6,7 @@ import type { CLUSTER_COMMANDS } from '../../../protocol/commands/table.ts';
 import { refusals } from '../../../protocol/resp/errors.ts';
 import type { ReplyValue } from '../../../protocol/resp/reply.ts';
 import { SLOT_COUNT, slotOf } from '../../../protocol/slot.ts';
+import { countSlots, formatRange } from '../../../protocol/slot-ranges.ts';
 import { announcedRoles, type Group, includesMember, type NodeRecord, type Shard } from '../../../protocol/topology.ts';
 import { formatFields } from '../../../runtime/resp/info.ts';
 import { HASH_SPACE } from '../../engine/key-table.ts';
@@ -30,10 +31,6 @@ function formedGroup(call: NodeCall): Group {
 
 function isAvailable(shard: Shard, node: NodeRecord): boolean {
   return node.id === shard.lastMaster ? shard.master !== null : includesMember(shard.inSync, node);
-}
-
-function countSlots(shards: readonly Shard[]): number {
-  return shards.flatMap(({ slots }) => slots).reduce((sum, [first, last]) => sum + last - first + 1, 0);
 }
 
 function slots(call: NodeCall): void {
@@ -71,7 +68,7 @@ function lineOf({ node: { record } }: NodeCall, shard: Shard, node: NodeRecord):
   const isMaster = node.id === shard.lastMaster;
   const available = isAvailable(shard, node);
   const flags = [node.id === record.id && 'myself', isMaster ? 'master' : 'slave', !available && 'fail'];
-  const ranges = shard.slots.map(([first, last]) => (first === last ? `${first}` : `${first}-${last}`));
+  const ranges = shard.slots.map(formatRange);
   const fields = [node.id, `${node.host}:${node.port}@${node.port}`, flags.filter(Boolean).join()];
   fields.push(isMaster ? '-' : shard.lastMaster, '0', '0', `${shard.epoch}`, available ? 'connected' : 'disconnected');
   return [...fields, ...(isMaster ? ranges : [])].join(' ');
@@ -136,8 +133,8 @@ function getKeysInSlot(call: NodeCall): void {
 function info(call: NodeCall): void {
   const group = shardedGroup(call);
   const all = group?.shards ?? [];
-  const assigned = countSlots(all);
-  const served = countSlots(all.filter(({ master }) => master !== null));
+  const assigned = countSlots(all.flatMap(({ slots }) => slots));
+  const served = countSlots(all.flatMap(({ master, slots }) => (master === null ? [] : slots)));
   const fields = {
     // One shard without a master fails only its own keys, so clients should stay connected to the rest.
     cluster_state: assigned === SLOT_COUNT && served > 0 ? 'ok' : 'fail',
