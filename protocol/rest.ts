@@ -1,5 +1,6 @@
 // The REST API's bodies, typed once for the server, its schemas and the dashboard.
 import { type Static, type TSchema, Type } from 'typebox';
+import { SLOT_COUNT } from './slot.ts';
 
 const nullable = <Schema extends TSchema>(schema: Schema) => Type.Union([schema, Type.Null()]);
 
@@ -33,15 +34,31 @@ export const Appointment = Type.Object(
 );
 export type Appointment = Static<typeof Appointment>;
 
+const Slot = Type.Integer({ minimum: 0, maximum: SLOT_COUNT - 1 });
+const SlotRange = Type.Array(Slot, { minItems: 2, maxItems: 2 });
+
+export const MoveRequest = Type.Object(
+  {
+    /** Single slots, and ranges as `[first, last]`. */
+    slots: Type.Array(Type.Union([Slot, SlotRange]), { minItems: 1, maxItems: SLOT_COUNT }),
+    to: Type.Integer({ minimum: 0 }),
+  },
+  { additionalProperties: false },
+);
+export type MoveRequest = Static<typeof MoveRequest>;
+
 export const NodeView = Type.Object({
   id: Type.String(),
   host: Type.String(),
   port: Type.Integer(),
+  /** The host that it fails with. */
+  machine: Type.String(),
   zone: nullable(Type.String()),
   /** The end of the node's log when it last reported; null if it never synced or was never heard. */
   offset: nullable(Type.Number()),
   inSync: Type.Boolean(),
   remote: Type.Boolean(),
+  draining: Type.Boolean(),
   /** The verdict of a majority of sentinels. */
   health: Type.Enum(['up', 'dead', 'silent', 'busy']),
   keys: nullable(Type.Number()),
@@ -51,11 +68,26 @@ export type NodeView = Static<typeof NodeView>;
 export const ShardView = Type.Object({
   id: Type.Integer(),
   epoch: Type.Integer(),
-  slots: Type.Array(Type.Array(Type.Integer(), { minItems: 2, maxItems: 2 })),
+  slots: Type.Array(SlotRange),
+  /** The other two give up their slots and then go. */
+  fate: Type.Enum(['kept', 'retiring', 'abandoned']),
   master: nullable(NodeView),
   replicas: Type.Array(NodeView),
 });
 export type ShardView = Static<typeof ShardView>;
+
+export const MoveView = Type.Object({
+  id: Type.String(),
+  from: Type.Integer(),
+  to: Type.Integer(),
+  slots: Type.Array(SlotRange),
+  stage: Type.Enum(['starting', 'copying', 'paused', 'ready', 'failed']),
+  /** In the slots when the copy began. */
+  keys: Type.Number(),
+  sentKeys: Type.Number(),
+  sentBytes: Type.Number(),
+});
+export type MoveView = Static<typeof MoveView>;
 
 export const GroupView = Type.Object({
   name: Type.String(),
@@ -67,6 +99,11 @@ export const GroupView = Type.Object({
   declared: Type.Required(GroupDeclaration),
   shards: Type.Array(ShardView),
   spares: Type.Array(NodeView),
+  reassignment: nullable(
+    Type.Object({ cause: Type.Enum(['declaration', 'operator', 'balance']), slots: Type.Integer(), movedSlots: Type.Integer() }),
+  ),
+  moves: Type.Array(MoveView),
+  paused: Type.Boolean(),
 });
 export type GroupView = Static<typeof GroupView>;
 

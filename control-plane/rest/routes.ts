@@ -5,11 +5,14 @@ import { Type } from 'typebox';
 import {
   Appointment,
   GroupDeclaration,
+  MoveRequest,
   RebuildRequest,
   SentinelAddition,
   type SentinelsView,
 } from '../../protocol/rest.ts';
 import { GROUP_NAME_PATTERN } from '../../protocol/topology.ts';
+import { planRemoval } from '../actions/nodes.ts';
+import { planCancel, planMove, planPause } from '../actions/slots.ts';
 import type { Operator } from '../operator.ts';
 import type { Sentinel } from '../sentinel.ts';
 import { catchUp } from '../waiting.ts';
@@ -75,8 +78,19 @@ export function addRoutes(instance: FastifyInstance, sentinel: Sentinel, operato
   );
 
   api.delete('/groups/:name/nodes/:node', { schema: { params: NodePath } }, ({ params }) =>
-    operator.removeNode(params.name, params.node),
+    operator.change(params.name, (group, evidence) => planRemoval(group, params.node, evidence)),
   );
+
+  api.post('/groups/:name/moves', { schema: { params: GroupPath, body: MoveRequest } }, ({ params, body }) =>
+    operator.change(params.name, (group) => planMove(group, body)),
+  );
+
+  api.delete('/groups/:name/moves', { schema: { params: GroupPath } }, ({ params }) => operator.change(params.name, planCancel));
+
+  for (const action of ['pause', 'resume'])
+    api.post(`/groups/:name/${action}`, { schema: { params: GroupPath, body: NoFields }, preValidation }, ({ params }) =>
+      operator.change(params.name, (group) => planPause(group, action === 'pause')),
+    );
 
   api.post('/groups/:name/shards/:shard/switchover', shardAction, ({ params, body }) =>
     operator.switchOver(params.name, Number(params.shard), body.to),

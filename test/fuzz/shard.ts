@@ -1,5 +1,5 @@
 // The real ends of replication, wired as a node wires them, for a shard of two nodes.
-import { specFrom } from '../../control-plane/requests.ts';
+import { specFrom } from '../../control-plane/actions/declaration.ts';
 import { newShard } from '../../control-plane/topology/shard-steps.ts';
 import type { Log } from '../../node/log/log.ts';
 import { Identity } from '../../node/persistence/identity.ts';

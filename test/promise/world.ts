@@ -1,6 +1,8 @@
 // One shard and three sentinels in virtual time. Raft is a list that commits in order; all else that decides is real.
 import { expect } from 'vitest';
-import { planDeclaration, planSwitchover, requireGroup } from '../../control-plane/requests.ts';
+import { planDeclaration } from '../../control-plane/actions/declaration.ts';
+import { planSwitchover } from '../../control-plane/actions/shards.ts';
+import { requireGroup } from '../../control-plane/requests.ts';
 import { Supervisor } from '../../control-plane/supervisor.ts';
 import type { Change } from '../../control-plane/topology/changes.ts';
 import { groupView } from '../../control-plane/views.ts';

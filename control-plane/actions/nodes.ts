@@ -1,0 +1,47 @@
+// An operator's actions on nodes: each gives a change of topology, or throws the reason why not. Pure.
+import { formatAddress, sameAddress } from '../../protocol/address.ts';
+import type { GroupDeclaration } from '../../protocol/rest.ts';
+import {
+  DEFAULT_BUSY_AFTER_MS,
+  DEFAULT_DOWN_AFTER_MS,
+  DEFAULT_REPLACE_AFTER_MS,
+  findGroup,
+  findNode,
+  type Group,
+  type GroupSpec,
+  type NodeId,
+  type NodeRecord,
+  nodesOf,
+  type Shard,
+  shardOf,
+  type Topology,
+} from '../../protocol/topology.ts';
+import { answersOf } from '../failover/election.ts';
+import { successorsOf } from '../failover/shard-planner.ts';
+import type { Evidence } from '../health/evidence.ts';
+import { supplyOf } from '../placement/reconciler.ts';
+import { problems } from '../problems.ts';
+import type { Change } from '../topology/changes.ts';
+import { withMaster, withNodes, withSwitchover } from '../topology/shard-steps.ts';
+
+import { type DeclaredGroup, MAX_GROUPS, placing } from '../requests.ts';
+
+/** Undefined if the group has no such node. A live one would only join again, and a member may hold the only copy. */
+export function planRemoval(group: Group, id: NodeId, evidence: Evidence): Change | undefined {
+  const [node, shard] = [findNode(group, id), shardOf(group, id)];
+  if (!node) return undefined;
+  if (evidence.healthOf(node) === 'up') throw problems.conflict('The node is running; stop it first.');
+  if (shard?.inSync.some((member) => member.id === id))
+    throw problems.conflict('The node is still in the in-sync set, and may hold writes that no live node has.');
+  const shards = shard
+    ? [
+        withNodes(
+          shard,
+          shard.nodes.filter((other) => other !== id),
+        ),
+      ]
+    : [];
+  const why = `${formatAddress(node)} is removed`;
+  return placing(group, why, { shards, forget: [id] });
+}
+
