@@ -12,6 +12,15 @@ export function isDeclared(group: Group | undefined): group is DeclaredGroup {
   return Boolean(group?.spec);
 }
 
+/** Its record stays, so that its nodes can be told, and none of them brings it back. */
+export function isDeleted(group: Group): boolean {
+  return group.spec === null && group.retiredEpoch > 0;
+}
+
+export function hasRoomForGroup({ groups }: Topology): boolean {
+  return groups.filter((group) => !isDeleted(group)).length < MAX_GROUPS;
+}
+
 export function requireGroup(topology: Topology, name: string): DeclaredGroup {
   const group = findGroup(topology, name);
   if (!isDeclared(group)) throw problems.noSuchGroup(name);

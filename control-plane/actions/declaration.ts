@@ -25,7 +25,7 @@ import { problems } from '../problems.ts';
 import type { Change } from '../topology/changes.ts';
 import { withMaster, withNodes, withSwitchover } from '../topology/shard-steps.ts';
 
-import { type DeclaredGroup, MAX_GROUPS, placing } from '../requests.ts';
+import { type DeclaredGroup, hasRoomForGroup, isDeleted, MAX_GROUPS } from '../requests.ts';
 
 const usualMinInSync = (replicas: number): number => (replicas >= 2 ? 2 : 1);
 
@@ -60,7 +60,7 @@ export function specFrom(declaration: GroupDeclaration, old: GroupSpec | undefin
 /** Undefined if the group is declared so already. */
 export function planDeclaration(topology: Topology, name: string, declaration: GroupDeclaration): Change | undefined {
   const group = findGroup(topology, name);
-  if (!group && topology.groups.length >= MAX_GROUPS)
+  if ((!group || isDeleted(group)) && !hasRoomForGroup(topology))
     throw problems.conflict(`A quorum holds at most ${MAX_GROUPS} groups.`);
   const old = group?.spec ?? undefined;
   const spec = specFrom(declaration, old?.kind === declaration.kind ? old : undefined);

@@ -32,6 +32,23 @@ export function isFormed(group: Group | null | undefined): group is Group {
   return (group?.shards.length ?? 0) > 0;
 }
 
+/** 0 until the group first forms. It outlasts a deletion, and shards that are made later start above it. */
+export function lastEpochOf(group: Group | null | undefined): number {
+  return Math.max(group?.retiredEpoch ?? 0, ...(group?.shards ?? []).map(({ epoch }) => epoch));
+}
+
+/** No group has ever formed here, so there are no nodes to disown by taking another deployment's. */
+export function isFresh(topology: Topology): boolean {
+  return topology.groups.every((group) => lastEpochOf(group) === 0);
+}
+
+/** A node's copy tells of shards, or of their deletion, that the topology knows nothing of. */
+export function isUnaccountedFor(topology: Topology, copy: Group | null | undefined): copy is Group {
+  if (!copy) return false;
+  const record = findGroup(topology, copy.name);
+  return !isFormed(record) && lastEpochOf(copy) > lastEpochOf(record);
+}
+
 /** The quorum has no record of the group's shards that it can trust. */
 export function lacksShards({ topology, custody }: ReplicatedState, name: string): boolean {
   return custody !== null && (custody.pending.includes(name) || !isFormed(findGroup(topology, name)));
@@ -58,10 +75,11 @@ export function applyRecoveryStep(state: ReplicatedState, step: RecoveryStep): R
     // A pending group keeps its version, by which it is compared with the nodes' copies.
     const groups = topology.groups.map((group) => (pending.includes(group.name) ? group : { ...group, version }));
     const { deployment, generation } = step;
-    return { topology: { version, groups }, custody: { deployment, generation, pending } };
+    return { topology: { ...topology, version, groups }, custody: { deployment, generation, pending } };
   }
   const { group } = step;
-  if (custody?.generation !== step.generation || !lacksShards(state, group.name)) return undefined;
+  if (custody?.generation !== step.generation) return undefined;
+  if (!custody.pending.includes(group.name) && !isUnaccountedFor(topology, group)) return undefined;
   const version = Math.max(topology.version + 1, group.version);
   const others = topology.groups.filter(({ name }) => name !== group.name);
   const groups = others.map((other) => {
@@ -69,7 +87,7 @@ export function applyRecoveryStep(state: ReplicatedState, step: RecoveryStep): R
     return nodes.length === other.nodes.length ? other : { ...other, version, nodes };
   });
   return {
-    topology: { version, groups: [...groups, { ...group, version }] },
+    topology: { ...topology, version, groups: [...groups, { ...group, version }] },
     custody: { ...custody, pending: custody.pending.filter((name) => name !== group.name) },
   };
 }

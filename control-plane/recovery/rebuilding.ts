@@ -4,6 +4,10 @@
 // shard has: a master stores that before it sends a newcomer any data, so a node that holds writes is named by the copy
 // of one that held them before. Once every node of the newest copy has pledged, no other can hold anything, and no
 // earlier quorum can move any of them. Each shard is then sealed, and its furthest node is elected.
+//
+// It is believed on slots too. Neither side of a move acts on the handover before it has stored it, so either the newest
+// copy gives the slots to the target, which has all their keys, or the source has deleted none and the target served none.
+// If the newest copy has no shards, the group was deleted, and stays so.
 import type { Holding } from '../../protocol/link.ts';
 import {
   findGroup,
@@ -14,7 +18,7 @@ import {
   type Shard,
   shardOf,
 } from '../../protocol/topology.ts';
-import { isFormed, lacksShards, type ReplicatedState, VERSION_LEAP } from './custody.ts';
+import { isUnaccountedFor, type ReplicatedState, VERSION_LEAP } from './custody.ts';
 
 /** A node may have been fenced at epochs that neither its log nor its stored copy shows. */
 const EPOCH_LEAP = 1000;
@@ -35,19 +39,20 @@ export interface Rebuilding {
 }
 
 /** The groups that wait to be rebuilt. */
-export function rebuildingsOf(state: ReplicatedState, everyone: readonly Witness[]): Rebuilding[] {
-  const offered = everyone.flatMap(({ node, holding }) => (isFormed(holding?.group) ? [node.group] : []));
-  const names = [...new Set([...(state.custody?.pending ?? []), ...offered])];
-  return names
-    .filter((name) => lacksShards(state, name))
-    .map((name) => {
-      const witnesses = everyone.filter(({ node }) => node.group === name);
-      const [basis] = [findGroup(state.topology, name), ...witnesses.map(({ holding }) => holding?.group)]
-        .filter(isFormed)
-        .sort((left, right) => right.version - left.version);
-      const present = new Set(witnesses.map(({ node }) => node.id));
-      return { basis, witnesses, missing: basis.nodes.filter(({ id }) => !present.has(id) && shardOf(basis, id)) };
-    });
+export function rebuildingsOf({ topology, custody }: ReplicatedState, everyone: readonly Witness[]): Rebuilding[] {
+  if (!custody) return [];
+  const offered = everyone.flatMap(({ node, holding }) => (isUnaccountedFor(topology, holding?.group) ? [node.group] : []));
+  return [...new Set([...custody.pending, ...offered])].map((name) => {
+    const witnesses = everyone.filter(({ node }) => node.group === name);
+    const copies = witnesses.flatMap(({ holding }) => holding?.group ?? []);
+    const candidates = custody.pending.includes(name)
+      ? [findGroup(topology, name) as Group, ...copies]
+      : copies.filter((copy) => isUnaccountedFor(topology, copy));
+    const [basis] = candidates.sort((left, right) => right.version - left.version);
+    const present = new Set(witnesses.map(({ node }) => node.id));
+    const holders = new Set(basis.shards.flatMap(({ fate, nodes }) => (fate === 'abandoned' ? [] : nodes)));
+    return { basis, witnesses, missing: basis.nodes.filter(({ id }) => holders.has(id) && !present.has(id)) };
+  });
 }
 
 function sealedAnew(shard: Shard, group: Group, witnesses: ReadonlyMap<NodeId, Witness>): Shard {
@@ -69,15 +74,18 @@ function sealedAnew(shard: Shard, group: Group, witnesses: ReadonlyMap<NodeId, W
   };
 }
 
-/** Undefined while a node is missing that the operator has not given up. Spares are left out, and register again. */
+/** Undefined while a node is missing that the operator has not given up. Spares are left out and register again, but for those with data to drop. */
 export function rebuilt({ basis, witnesses, missing }: Rebuilding, givenUp: readonly NodeId[]): Group | undefined {
   if (missing.some(({ id }) => !givenUp.includes(id))) return undefined;
   const byId = new Map(witnesses.map((witness) => [witness.node.id, witness]));
+  const released = new Set(basis.released.map(({ id }) => id));
+  const nodes = basis.nodes.filter(({ id }) => released.has(id) || shardOf(basis, id));
   return {
     ...basis,
     version: basis.version + VERSION_LEAP,
     moves: [],
     shards: basis.shards.map((shard) => sealedAnew(shard, basis, byId)),
-    nodes: basis.nodes.filter(({ id }) => shardOf(basis, id)).map((node) => byId.get(node.id)?.node ?? node),
+    draining: basis.draining.filter((id) => nodes.some((node) => node.id === id)),
+    nodes: nodes.map((node) => byId.get(node.id)?.node ?? node),
   };
 }

@@ -4,7 +4,7 @@ import type { RebuildRequest, RecoveryView } from '../../protocol/rest.ts';
 import { problems } from '../problems.ts';
 import type { Sentinel } from '../sentinel.ts';
 import { commit, reachQuorum, requireQuorum, until } from '../waiting.ts';
-import { applyRecoveryStep, isFormed, planClaim, type RecoveryStep } from './custody.ts';
+import { applyRecoveryStep, isFresh, planClaim, type RecoveryStep } from './custody.ts';
 import { rebuilt } from './rebuilding.ts';
 
 /** Long enough for every running node to dial, pledge, and dial again. */
@@ -64,11 +64,11 @@ export class RecoveryOperator {
     const sentinel = this.#sentinel;
     const { strangers } = sentinel.nodeLinks;
     const own = sentinel.reign?.deployment as string;
-    const isFresh = !sentinel.state.topology.groups.some(isFormed);
-    if (isFresh) await until(sentinel, () => (wanted ? strangers.has(wanted) : strangers.size > 0), GATHER_MS);
-    if (!isFresh && !(force && (wanted ?? own) === own))
+    const isBlank = isFresh(sentinel.state.topology);
+    if (isBlank) await until(sentinel, () => (wanted ? strangers.has(wanted) : strangers.size > 0), GATHER_MS);
+    if (!isBlank && !(force && (wanted ?? own) === own))
       throw problems.conflict("This quorum has groups of its own; only a fresh one takes another deployment's nodes.");
-    const candidates = isFresh ? [...strangers.keys()].filter((each) => each === (wanted ?? each)) : [own];
+    const candidates = isBlank ? [...strangers.keys()].filter((each) => each === (wanted ?? each)) : [own];
     if (candidates.length === 0)
       throw problems.conflict('No node to rebuild from has called this sentinel; check their --sentinels.');
     if (candidates.length > 1)
