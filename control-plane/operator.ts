@@ -2,13 +2,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { GroupDeclaration, GroupView, ShardView } from '../protocol/rest.ts';
 import type { NodeId, Shard } from '../protocol/topology.ts';
+import { planDeclaration } from './actions/declaration.ts';
+import { planDataLoss, planSwitchover } from './actions/shards.ts';
+import type { Evidence } from './health/evidence.ts';
 import { problems } from './problems.ts';
 import { MembershipOperator } from './quorum/membership-operator.ts';
 import { RecoveryOperator } from './recovery/recovery-operator.ts';
 import { type DeclaredGroup, requireGroup, requireShard } from './requests.ts';
-import { planDeclaration } from './actions/declaration.ts';
-import { planDataLoss, planSwitchover } from './actions/shards.ts';
-import type { Evidence } from './health/evidence.ts';
 import type { Sentinel } from './sentinel.ts';
 import type { Change } from './topology/changes.ts';
 import { shardView } from './views.ts';
@@ -65,7 +65,10 @@ export class Operator {
     return shardView(...this.#locate(name, shardId), supervisor);
   }
 
-  async change(name: string, plan: (group: DeclaredGroup, evidence: Evidence) => Change | undefined): Promise<GroupView> {
+  async change(
+    name: string,
+    plan: (group: DeclaredGroup, evidence: Evidence) => Change | undefined,
+  ): Promise<GroupView> {
     const { supervisor } = this.#sentinel;
     await this.#carryOut(() => plan(requireGroup(supervisor.topology, name), supervisor));
     return this.group(name);

@@ -30,7 +30,11 @@ function troubleOf(node: NodeRecord, group: Group, shard: Shard, evidence: Evide
 function unconfirmedIn(group: Group, evidence: Evidence): string[] {
   return group.shards.flatMap((shard) =>
     nodesOf(group, shard)
-      .filter((node) => evidence.healthOf(node) === 'up' && (evidence.reportOf(node)?.groupVersion ?? group.version) !== group.version)
+      .filter(
+        (node) =>
+          evidence.healthOf(node) === 'up' &&
+          (evidence.reportOf(node)?.groupVersion ?? group.version) !== group.version,
+      )
       .map((node) => `Shard ${shard.id}: ${formatAddress(node)} has not confirmed the latest topology.`),
   );
 }
@@ -90,11 +94,13 @@ function unfinishedIn(group: DeclaredGroup): string[] {
     const leaving = nodes.filter(({ id }) => isLeaving(group, shard, id));
     if (leaving.length > 0) return leaving.map((node) => `Shard ${shard.id}: ${formatAddress(node)} is to leave.`);
     const remoteCount = nodes.filter(({ id, remote }) => remote && id !== shard.master).length;
-    const hasSurplus = remoteCount > spec.remoteReplicas || nodes.filter(({ remote }) => !remote).length > 1 + spec.replicas;
+    const hasSurplus =
+      remoteCount > spec.remoteReplicas || nodes.filter(({ remote }) => !remote).length > 1 + spec.replicas;
     return hasSurplus ? [`Shard ${shard.id} has more replicas than are declared.`] : [];
   });
   const keptCount = shards.filter(({ fate }) => fate === 'kept').length;
-  if (shards.length > 0 && keptCount !== spec.shards) work.push(`The group has ${keptCount} of its ${spec.shards} shards.`);
+  if (shards.length > 0 && keptCount !== spec.shards)
+    work.push(`The group has ${keptCount} of its ${spec.shards} shards.`);
   if (reassignment) work.push(`${slotsLeftOf(reassignment)} of ${reassignment.slotCount} slots have yet to move.`);
   return work;
 }
@@ -129,7 +135,8 @@ export function statusOf(group: DeclaredGroup, knowledge: Knowledge): Pick<Group
   if (shards.some(({ master, slots }) => master === null && slots.length > 0)) return { status: 'down', waitingFor };
   if (waitingFor.length === 0) return { status: 'healthy', waitingFor };
   // Planned work makes nodes catch up, so only a node that fails counts against it.
-  const hasFailed = (node: NodeRecord): boolean => knowledge.healthOf(node) !== 'up' || Boolean(knowledge.reportOf(node)?.logError);
+  const hasFailed = (node: NodeRecord): boolean =>
+    knowledge.healthOf(node) !== 'up' || Boolean(knowledge.reportOf(node)?.logError);
   const isDegraded =
     work.length > 0
       ? shards.some((shard) => shard.fate !== 'abandoned' && nodesOf(group, shard).some(hasFailed))

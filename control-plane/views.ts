@@ -1,14 +1,11 @@
-// A group as operators see it: its shards, nodes and moves. Pure.
-import { formatAddress } from '../protocol/address.ts';
 import type { GroupView, MoveView, NodeView, ShardView } from '../protocol/rest.ts';
-import { findNode, type Group, includesMember, type Move, type NodeRecord, nodesOf, type Shard } from '../protocol/topology.ts';
-import { elect } from './failover/election.ts';
-import type { Evidence } from './health/evidence.ts';
-import { sparesOf, supplyOf, vacanciesIn } from './placement/reconciler.ts';
 import type { Slots } from '../protocol/slot-ranges.ts';
+import { type Group, includesMember, type Move, type NodeRecord, nodesOf, type Shard } from '../protocol/topology.ts';
+import type { Evidence } from './health/evidence.ts';
+import { sparesOf } from './placement/reconciler.ts';
+import type { DeclaredGroup } from './requests.ts';
 import { moveReportOf } from './slots/mover.ts';
 import { type Knowledge, slotsLeftOf, statusOf } from './status.ts';
-import type { DeclaredGroup } from './requests.ts';
 
 export const rangesOf = (slots: Slots): number[][] => slots.map((range) => [...range]);
 

@@ -100,7 +100,11 @@ export const GroupView = Type.Object({
   shards: Type.Array(ShardView),
   spares: Type.Array(NodeView),
   reassignment: nullable(
-    Type.Object({ cause: Type.Enum(['declaration', 'operator', 'balance']), slots: Type.Integer(), movedSlots: Type.Integer() }),
+    Type.Object({
+      cause: Type.Enum(['declaration', 'operator', 'balance']),
+      slots: Type.Integer(),
+      movedSlots: Type.Integer(),
+    }),
   ),
   moves: Type.Array(MoveView),
   paused: Type.Boolean(),

@@ -1,31 +1,18 @@
 // Declares a group, or changes its declaration. Pure.
-import { isFormed } from '../recovery/custody.ts';
-import { formatAddress, sameAddress } from '../../protocol/address.ts';
+
 import type { GroupDeclaration } from '../../protocol/rest.ts';
 import {
   DEFAULT_BUSY_AFTER_MS,
   DEFAULT_DOWN_AFTER_MS,
   DEFAULT_REPLACE_AFTER_MS,
   findGroup,
-  findNode,
-  type Group,
   type GroupSpec,
-  type NodeId,
-  type NodeRecord,
-  nodesOf,
-  type Shard,
-  shardOf,
   type Topology,
 } from '../../protocol/topology.ts';
-import { answersOf } from '../failover/election.ts';
-import { successorsOf } from '../failover/shard-planner.ts';
-import type { Evidence } from '../health/evidence.ts';
-import { supplyOf } from '../placement/reconciler.ts';
 import { problems } from '../problems.ts';
+import { isFormed } from '../recovery/custody.ts';
+import { hasRoomForGroup, isDeleted, MAX_GROUPS } from '../requests.ts';
 import type { Change } from '../topology/changes.ts';
-import { withMaster, withNodes, withSwitchover } from '../topology/shard-steps.ts';
-
-import { type DeclaredGroup, hasRoomForGroup, isDeleted, MAX_GROUPS } from '../requests.ts';
 
 const usualMinInSync = (replicas: number): number => (replicas >= 2 ? 2 : 1);
 
@@ -53,7 +40,9 @@ export function specFrom(declaration: GroupDeclaration, old: GroupSpec | undefin
   if (spec.abandonAfterMs > 0 && spec.durability !== 'async')
     throw problems.invalid('abandonAfterMs gives up data, so it must be 0 unless durability is "async".');
   if (spec.kind === 'replicated' && (spec.abandonAfterMs > 0 || spec.balance !== 'off'))
-    throw problems.invalid('A replicated group has no other shard to give slots to; leave out abandonAfterMs and balance.');
+    throw problems.invalid(
+      'A replicated group has no other shard to give slots to; leave out abandonAfterMs and balance.',
+    );
   return spec;
 }
 
@@ -70,4 +59,3 @@ export function planDeclaration(topology: Topology, name: string, declaration: G
   const why = `declared as ${spec.kind}: ${spec.shards} x (1 master + ${spec.replicas} replicas)`;
   return { type: 'declare', group: name, groupVersion: group?.version ?? 0, spec, why };
 }
-

@@ -1,30 +1,11 @@
 // An operator's actions on nodes: each gives a change of topology, or throws the reason why not. Pure.
-import { formatAddress, sameAddress } from '../../protocol/address.ts';
-import type { GroupDeclaration } from '../../protocol/rest.ts';
-import {
-  DEFAULT_BUSY_AFTER_MS,
-  DEFAULT_DOWN_AFTER_MS,
-  DEFAULT_REPLACE_AFTER_MS,
-  findGroup,
-  findNode,
-  type Group,
-  type GroupSpec,
-  type NodeId,
-  type NodeRecord,
-  nodesOf,
-  type Shard,
-  shardOf,
-  type Topology,
-} from '../../protocol/topology.ts';
-import { answersOf } from '../failover/election.ts';
-import { successorsOf } from '../failover/shard-planner.ts';
+import { formatAddress } from '../../protocol/address.ts';
+import { findNode, type Group, type NodeId, shardOf } from '../../protocol/topology.ts';
 import type { Evidence } from '../health/evidence.ts';
-import { supplyOf } from '../placement/reconciler.ts';
 import { problems } from '../problems.ts';
+import { placing } from '../requests.ts';
 import type { Change } from '../topology/changes.ts';
-import { withMaster, withNodes, withSwitchover } from '../topology/shard-steps.ts';
-
-import { type DeclaredGroup, MAX_GROUPS, placing } from '../requests.ts';
+import { withNodes } from '../topology/shard-steps.ts';
 
 /** Undefined if the group has no such node. A live one would only join again, and a member may hold the only copy. */
 export function planRemoval(group: Group, id: NodeId, evidence: Evidence): Change | undefined {
@@ -44,4 +25,3 @@ export function planRemoval(group: Group, id: NodeId, evidence: Evidence): Chang
   const why = `${formatAddress(node)} is removed`;
   return placing(group, why, { shards, forget: [id] });
 }
-

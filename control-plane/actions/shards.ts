@@ -1,30 +1,14 @@
 // An operator's actions on one shard: each gives a change of topology, or throws the reason why not. Pure.
 import { formatAddress, sameAddress } from '../../protocol/address.ts';
-import type { GroupDeclaration } from '../../protocol/rest.ts';
-import {
-  DEFAULT_BUSY_AFTER_MS,
-  DEFAULT_DOWN_AFTER_MS,
-  DEFAULT_REPLACE_AFTER_MS,
-  findGroup,
-  findNode,
-  type Group,
-  type GroupSpec,
-  type NodeId,
-  type NodeRecord,
-  nodesOf,
-  type Shard,
-  shardOf,
-  type Topology,
-} from '../../protocol/topology.ts';
+import { type Group, type NodeId, type NodeRecord, nodesOf, type Shard } from '../../protocol/topology.ts';
 import { answersOf } from '../failover/election.ts';
 import { successorsOf } from '../failover/shard-planner.ts';
 import type { Evidence } from '../health/evidence.ts';
 import { supplyOf } from '../placement/reconciler.ts';
 import { problems } from '../problems.ts';
+import { type DeclaredGroup, placing } from '../requests.ts';
 import type { Change } from '../topology/changes.ts';
-import { withMaster, withNodes, withSwitchover } from '../topology/shard-steps.ts';
-
-import { type DeclaredGroup, MAX_GROUPS, placing } from '../requests.ts';
+import { withMaster, withSwitchover } from '../topology/shard-steps.ts';
 
 export type ShardChange = Extract<Change, { type: 'shard' }>;
 

@@ -41,7 +41,9 @@ export interface Rebuilding {
 /** The groups that wait to be rebuilt. */
 export function rebuildingsOf({ topology, custody }: ReplicatedState, everyone: readonly Witness[]): Rebuilding[] {
   if (!custody) return [];
-  const offered = everyone.flatMap(({ node, holding }) => (isUnaccountedFor(topology, holding?.group) ? [node.group] : []));
+  const offered = everyone.flatMap(({ node, holding }) =>
+    isUnaccountedFor(topology, holding?.group) ? [node.group] : [],
+  );
   return [...new Set([...custody.pending, ...offered])].map((name) => {
     const witnesses = everyone.filter(({ node }) => node.group === name);
     const copies = witnesses.flatMap(({ holding }) => holding?.group ?? []);

@@ -85,11 +85,15 @@ export function addRoutes(instance: FastifyInstance, sentinel: Sentinel, operato
     operator.change(params.name, (group) => planMove(group, body)),
   );
 
-  api.delete('/groups/:name/moves', { schema: { params: GroupPath } }, ({ params }) => operator.change(params.name, planCancel));
+  api.delete('/groups/:name/moves', { schema: { params: GroupPath } }, ({ params }) =>
+    operator.change(params.name, planCancel),
+  );
 
   for (const action of ['pause', 'resume'])
-    api.post(`/groups/:name/${action}`, { schema: { params: GroupPath, body: NoFields }, preValidation }, ({ params }) =>
-      operator.change(params.name, (group) => planPause(group, action === 'pause')),
+    api.post(
+      `/groups/:name/${action}`,
+      { schema: { params: GroupPath, body: NoFields }, preValidation },
+      ({ params }) => operator.change(params.name, (group) => planPause(group, action === 'pause')),
     );
 
   api.post('/groups/:name/shards/:shard/switchover', shardAction, ({ params, body }) =>

@@ -1,9 +1,8 @@
 // Replicas that are remote or that flap, members that are left alone, and what a cache elects.
 import { expect, test } from 'vitest';
-import { RESTART_GRACE_MS } from '../../control-plane/failover/election.ts';
-import { planDataLoss } from '../../control-plane/actions/shards.ts';
 import { planDeclaration } from '../../control-plane/actions/declaration.ts';
-import { planSwitchover } from '../../control-plane/actions/shards.ts';
+import { planDataLoss, planSwitchover } from '../../control-plane/actions/shards.ts';
+import { RESTART_GRACE_MS } from '../../control-plane/failover/election.ts';
 import type { Change } from '../../control-plane/topology/changes.ts';
 import { healthyShard } from './world.ts';
 

@@ -1,7 +1,7 @@
 // Rule 7: a restart proves nothing.
 import { expect, test } from 'vitest';
-import { RESTART_GRACE_MS } from '../../control-plane/failover/election.ts';
 import { planDataLoss } from '../../control-plane/actions/shards.ts';
+import { RESTART_GRACE_MS } from '../../control-plane/failover/election.ts';
 import { healthyShard } from './world.ts';
 
 function withWrites(replicas = 1) {
