@@ -82,9 +82,10 @@ function scan(call: NodeCall): void {
 
 function randomkey({ db, reply, node }: NodeCall): void {
   const names: Span[] = [];
+  const wanted = Math.min(RANDOM_AMONG_KEYS, db.size);
   let cursor = Math.floor(Math.random() * HASH_SPACE * (node.keyspace.slotted ? SLOT_COUNT : 1));
   // From a random point to the end, then once more from the start, since the keys met may all have expired.
-  for (let endsMet = 0; names.length < Math.min(RANDOM_AMONG_KEYS, db.size) && endsMet < 2; ) {
+  for (let endsMet = 0; names.length < wanted && endsMet < 2; ) {
     cursor = db.scan(cursor, RANDOM_AMONG_KEYS, (name) => names.push(name));
     if (cursor === 0) endsMet++;
   }

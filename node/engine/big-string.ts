@@ -24,10 +24,11 @@ export class BigString {
     return new BigString(this.bytes);
   }
 
-  /** New bytes are undefined. Capacity grows by half, so repeated appends cost no more than the bytes they add. */
+  /** New bytes are zero. Capacity grows by half, so repeated appends cost no more than the bytes they add. */
   extendTo(length: number): void {
     if (length > this.#block.bytes.length) {
-      const grown = Block.allocate(Math.max(length, this.#length + (this.#length >>> 1)));
+      // The system's fresh pages are zero already, so even a huge one takes no time.
+      const grown = Slice.of(Buffer.alloc(Math.max(length, this.#length + (this.#length >>> 1)))).block;
       copyBytes(this.#block, 0, this.#length, grown, 0);
       this.#block = grown;
     }

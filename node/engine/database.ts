@@ -34,7 +34,7 @@ export class Database {
   }
 
   get size(): number {
-    return this.store.records.count;
+    return this.store.records.shownCount;
   }
 
   get now(): number {
@@ -242,6 +242,11 @@ export class Database {
     this.#discard(key, Notice.evicted, 'evicted');
   }
 
+  /** For a key of a slot that is another shard's. It lives on there, so no event tells of its end. */
+  disown(key: Key): void {
+    this.#remove(key);
+  }
+
   /** Copies or moves a key, which must exist, onto a different one. */
   transfer(key: Key, target: Database, targetKey: Key, keepSource: boolean): void {
     target.#announceIfNew(targetKey);
@@ -254,7 +259,7 @@ export class Database {
   }
 
   flush(): void {
-    if (this.size === 0) return;
+    if (this.store.records.count === 0) return;
     this.#keyspace.emptyStore(this.index);
     if (!this.#noteChange()) return;
     this.#journal.effects.flush(this.index);
@@ -281,7 +286,7 @@ export class Database {
     if (this.#journal.enabled) this.#journal.observe(key.hash);
     const ref = this.store.records.find(key);
     if (ref === NO_REF || !this.#isExpired(ref)) return ref;
-    if (this.#keyspace.deletesExpired) this.#reclaim(key);
+    if (this.#keyspace.deletesExpired && !this.store.records.isHidden(key.slot)) this.#reclaim(key);
     return NO_REF;
   }
 

@@ -7,6 +7,8 @@ import { type IndexSize, KeyTable, MAX_BITS, MIN_BITS } from './key-table.ts';
 const splitting = new Int32Array(2 << MAX_BITS);
 
 export class KeyIndex {
+  count = 0;
+  expiringCount = 0;
   #directory: KeyTable[];
   #depth = 0;
 

@@ -36,6 +36,7 @@ export class Keyspace {
   missCount = 0;
   expiredCount = 0;
   evictedCount = 0;
+  #shownSlots: Uint8Array | undefined;
   #peakBytes = 0;
   #now = 0;
   #observers: readonly KeyObserver[] = [];
@@ -113,6 +114,12 @@ export class Keyspace {
     this.usage.advance(this.#now);
   }
 
+  /** The keys of other slots are on their way in or out. Nothing lists, expires or evicts them. No mask shows all. */
+  showSlots(mask: Uint8Array | undefined): void {
+    this.#shownSlots = mask;
+    for (const { records } of this.stores) records.show(mask);
+  }
+
   /** Drops everything, and logs nothing. */
   clear(slotted: boolean): void {
     this.slotted = slotted;
@@ -121,7 +128,9 @@ export class Keyspace {
   }
 
   emptyStore(index: number): void {
-    this.#replaceStore(index, new Store(this.slotted, this.usage));
+    const store = new Store(this.slotted, this.usage);
+    store.records.show(this.#shownSlots);
+    this.#replaceStore(index, store);
   }
 
   swapStores(one: number, other: number): void {

@@ -51,7 +51,7 @@ export function forgetExpected(): void {
   tables.length = cellsOf.length = count = 0;
 }
 
-function touchRecords({ arena }: Records, found: ArrayLike<Ref>, length: number): void {
+export function touchRecords({ arena }: Records, found: ArrayLike<Ref>, length: number): void {
   let sum = 0;
   let firstBytes = 0;
   for (let index = 0; index < length; index++) {

@@ -15,12 +15,27 @@ const NO_TABLE = new KeyTable(0, MIN_BITS, { bytes: 0 });
 /** Shared until a first key comes, since most databases never get one. */
 const NO_SLOTS: (KeyIndex | undefined)[] = new Array(SLOT_COUNT).fill(undefined);
 
+/** Returns the hash that it got to, or undefined to stop where it was to begin. */
+type TableVisit = (table: KeyTable, from: number) => number | undefined;
+
+function collecting(wanted: number, refs: Ref[]): TableVisit {
+  const enough = refs.length + wanted;
+  return (table, from) => {
+    if (refs.length >= enough) return undefined;
+    return table.count === 0 ? table.endAfter(from) : table.collect(from, 2 * (enough - refs.length), refs);
+  };
+}
+
 export class Records {
   readonly slotted: boolean;
   readonly arena = new Arena();
   readonly indexSize: IndexSize = { bytes: 0 };
+  /** Both with those that are hidden. */
   count = 0;
   expiringCount = 0;
+  /** The hidden slots that have keys. */
+  readonly hiddenSlots = new Set<number>();
+  #shown: Uint8Array | undefined;
   readonly #usage: Usage;
   #indexes: (KeyIndex | undefined)[];
 
@@ -28,6 +43,31 @@ export class Records {
     this.#usage = usage;
     this.slotted = slotted;
     this.#indexes = slotted ? NO_SLOTS : NO_SLOTS.slice(0, 1);
+  }
+
+  get shownCount(): number {
+    return this.count - this.#sumOfHidden('count');
+  }
+
+  get shownExpiringCount(): number {
+    return this.expiringCount - this.#sumOfHidden('expiringCount');
+  }
+
+  /** The keys of the slots that the mask leaves out are hidden from `collect` and `sweep`. No mask shows all. */
+  show(mask: Uint8Array | undefined): void {
+    this.#shown = mask;
+    this.hiddenSlots.clear();
+    if (mask === undefined || this.count === 0) return;
+    for (let slot = 0; slot < this.#indexes.length; slot++)
+      if (mask[slot] === 0 && this.countIn(slot) > 0) this.hiddenSlots.add(slot);
+  }
+
+  isHidden(slot: number): boolean {
+    return this.#shown !== undefined && this.#shown[slot] === 0;
+  }
+
+  countIn(slot: number): number {
+    return this.#indexes[slot]?.count ?? 0;
   }
 
   /** For reading only: a slot that never had a key gives a shared empty table. */
@@ -92,7 +132,8 @@ export class Records {
    */
   reshape(key: Key, type: number, flags: number, valueLength: number, keptLength: number, deadline: number): Ref {
     const { arena } = this;
-    const table = this.#indexOf(key.slot).tableWithRoom(key.hash);
+    const index = this.#indexOf(key.slot);
+    const table = index.tableWithRoom(key.hash);
     const cell = table.locate(key, arena);
     const old = table.refAt(cell);
     const keyLength = key.end - key.start;
@@ -105,12 +146,13 @@ export class Records {
       ref = arena.allocate(size);
       copyBytes(key.block, key.start, key.end, arena.blockOf(ref), offsetOf(ref) + record.HEADER_BYTES);
       this.count++;
+      if (index.count++ === 0 && this.isHidden(key.slot)) this.hiddenSlots.add(key.slot);
     } else {
       const block = arena.blockOf(old);
       const at = offsetOf(old);
       use = this.#usage.next(record.usageOf(block.view, at), key);
       if (sizeClassOf(size) !== sizeClassOf(record.sizeOf(block.view, at))) ref = arena.allocate(size);
-      if (record.hasDeadline(block.view, at)) this.expiringCount--;
+      if (record.hasDeadline(block.view, at)) this.#countExpiring(index, -1);
       if (ref !== old) {
         copyBytes(block, at, at + record.HEADER_BYTES + keyLength + keptLength, arena.blockOf(ref), offsetOf(ref));
         arena.free(old);
@@ -119,7 +161,7 @@ export class Records {
     if (ref !== old) table.fill(cell, key.hash, ref);
     record.writeShape(this.viewOf(ref), offsetOf(ref), type, use, flags, keyLength, valueLength, deadline);
     if (expires) {
-      this.expiringCount++;
+      this.#countExpiring(index, 1);
       table.noteDeadline(key.hash, deadline);
     }
     return ref;
@@ -170,8 +212,10 @@ export class Records {
     const cell = table.locate(key, this.arena);
     const ref = table.refAt(cell);
     if (ref === NO_REF) return;
-    if (record.hasDeadline(this.viewOf(ref), offsetOf(ref))) this.expiringCount--;
+    const index = this.#indexOf(key.slot);
+    if (record.hasDeadline(this.viewOf(ref), offsetOf(ref))) this.#countExpiring(index, -1);
     this.count--;
+    if (--index.count === 0 && this.hiddenSlots.delete(key.slot)) this.#indexes[key.slot] = undefined;
     this.arena.free(ref);
     table.vacate(cell);
     if (table.isSparse) table.resize(table.bits - 1);
@@ -179,11 +223,13 @@ export class Records {
 
   /** Adds about `wanted` records from the cursor on. A key that exists throughout a walk is met exactly once. */
   collect(cursor: Cursor, wanted: number, refs: Ref[]): Cursor {
-    const enough = refs.length + wanted;
-    return this.#walk(cursor, (table, from) => {
-      if (refs.length >= enough) return undefined;
-      return table.count === 0 ? table.endAfter(from) : table.collect(from, 2 * (enough - refs.length), refs);
-    });
+    return this.#walk(cursor, collecting(wanted, refs));
+  }
+
+  /** As `collect`, but only in the cursor's slot, hidden or not. At its end comes the start of the next. */
+  collectInSlot(cursor: Cursor, wanted: number, refs: Ref[]): Cursor {
+    const slot = Math.floor(cursor / HASH_SPACE);
+    return slot * HASH_SPACE + this.#walkSlot(slot, cursor % HASH_SPACE, collecting(wanted, refs));
   }
 
   /**
@@ -199,18 +245,35 @@ export class Records {
     return this.#walk(cursor, (table, from) => (spent++ < effort ? table.sweep(from, before, counting) : undefined));
   }
 
-  /** `visit` returns the hash it got to, or undefined to stop there. */
-  #walk(cursor: Cursor, visit: (table: KeyTable, from: number) => number | undefined): Cursor {
+  #walk(cursor: Cursor, visit: TableVisit): Cursor {
     let from = cursor % HASH_SPACE;
     for (let slot = Math.floor(cursor / HASH_SPACE); slot < this.#indexes.length; slot++, from = 0) {
-      const index = this.#indexes[slot];
-      while (index !== undefined && from < HASH_SPACE) {
-        const reached = visit(index.tableOf(from | 0), from);
-        if (reached === undefined) return slot * HASH_SPACE + from;
-        from = reached;
-      }
+      if (this.#indexes[slot] === undefined || this.isHidden(slot)) continue;
+      const reached = this.#walkSlot(slot, from, visit);
+      if (reached < HASH_SPACE) return slot * HASH_SPACE + reached;
     }
     return 0;
+  }
+
+  #walkSlot(slot: number, start: number, visit: TableVisit): number {
+    const index = this.#indexes[slot];
+    for (let from = start; index !== undefined && from < HASH_SPACE; ) {
+      const reached = visit(index.tableOf(from | 0), from);
+      if (reached === undefined) return from;
+      from = reached;
+    }
+    return HASH_SPACE;
+  }
+
+  #countExpiring(index: KeyIndex, change: number): void {
+    this.expiringCount += change;
+    index.expiringCount += change;
+  }
+
+  #sumOfHidden(what: 'count' | 'expiringCount'): number {
+    let sum = 0;
+    for (const slot of this.hiddenSlots) sum += this.#indexOf(slot)[what];
+    return sum;
   }
 
   #indexOf(slot: number): KeyIndex {

@@ -1,8 +1,9 @@
 // The keyspace as it was at one moment, produced without a fork or a pause: a walk saves keys in short slices, and a
-// key that is about to change before the walk reaches it is saved first. It serves files and full syncs alike.
-// The walk follows memory and not the index, which would miss the cache at every key.
-import { Slice, sliceOfText } from '../../protocol/bytes.ts';
-import { addressOf, offsetOf, type Ref } from './arena.ts';
+// key that is about to change before the walk reaches it is saved first. It serves files, full syncs and moves.
+import { Slice } from '../../protocol/bytes.ts';
+import { eachSlot, type Slots } from '../../protocol/slot-ranges.ts';
+import { offsetOf, type Ref } from './arena.ts';
+import { MemoryCourse, SlotCourse } from './courses.ts';
 import { EffectWriter } from './effects.ts';
 import { Entry } from './entry.ts';
 import { Key } from './key.ts';
@@ -19,14 +20,12 @@ import {
   typeOf,
   valueLengthOf,
 } from './record.ts';
+import type { Records } from './records.ts';
 import type { Store, Walk } from './store.ts';
 import type { ValueObject } from './value-type.ts';
 import { VALUE_TYPES } from './value-types.ts';
 
 const FRAME_BYTES = 128 * 1024;
-const STEP_CELLS = 64;
-/** Where cells are mostly free, a step looks at up to this many runs of them. */
-const STEP_RUNS = 32;
 const SLICE_MS = 0.5;
 const CONGESTED_WAIT_MS = 1;
 /** How long a write waits for a congested sink to take its collection. After that the pieces are buffered. */
@@ -35,17 +34,16 @@ const PATIENCE_MS = 1000;
 export interface SnapshotSink {
   /** May be called in the middle of a command, so it must not throw or touch the keyspace. */
   write(frame: Slice): void;
-  /** While true the walk waits. Keys that are about to change still come. */
-  isCongested(): boolean;
+  /** While true the walk waits. Keys that are about to change still come. `isAwaited` is by a write. */
+  isCongested(isAwaited: boolean): boolean;
   finished(): void;
 }
 
 interface StoreWalk extends Walk {
   readonly store: Store;
-  address: number;
 }
 
-/** A big collection that is being saved in pieces. */
+/** A big value that is being saved in pieces. */
 interface Unfinished {
   readonly pieces: Iterator<void>;
   /** Since when a write has been waiting for it. */
@@ -60,19 +58,26 @@ export class Snapshot {
   readonly #effects = new EffectWriter();
   readonly #walks: StoreWalk[];
   readonly #unfinished = new Map<ValueObject, Unfinished>();
+  readonly #isWhole: boolean;
   #sink: SnapshotSink | undefined;
   #frameCount = 0;
   #done = false;
 
-  /** Undefined if too many are in progress. The moment is now; frames come from the next turn on. */
-  static start(keyspace: Keyspace, sink: SnapshotSink): Snapshot | undefined {
+  /**
+   * Undefined if too many are in progress. The moment is now; frames come from the next turn on. One of some slots has
+   * their keys and nothing else.
+   */
+  static start(keyspace: Keyspace, sink: SnapshotSink, slots?: Slots): Snapshot | undefined {
     const mark = keyspace.freeMarks.pop();
-    return mark === undefined ? undefined : new Snapshot(keyspace, mark, sink);
+    return mark === undefined ? undefined : new Snapshot(keyspace, mark, sink, slots);
   }
 
-  private constructor(keyspace: Keyspace, mark: number, sink: SnapshotSink) {
+  private constructor(keyspace: Keyspace, mark: number, sink: SnapshotSink, slots: Slots | undefined) {
     this.#keyspace = keyspace;
-    this.keyCount = keyspace.keyCount;
+    this.#isWhole = slots === undefined;
+    this.keyCount = slots
+      ? [...eachSlot(slots)].reduce((sum, slot) => sum + keyspace.stores[0].records.countIn(slot), 0)
+      : keyspace.keyCount;
     this.#mark = mark;
     this.#sink = sink;
     this.#walks = keyspace.stores.flatMap((store, database) => {
@@ -80,11 +85,12 @@ export class Snapshot {
       const save = (ref: Ref): void => this.#save(store, database, ref);
       const hurry = (object: ValueObject): boolean => this.#hurry(object);
       const finish = (object: ValueObject): void => this.#finish(object);
-      const walk = { store, mark, address: 0, endAddress: store.records.arena.endAddress, save, hurry, finish };
+      const course = slots ? new SlotCourse(store.records, slots) : new MemoryCourse(store.records);
+      const walk = { store, mark, course, save, hurry, finish };
       store.walks.push(walk);
       return [walk];
     });
-    for (const [name, source] of keyspace.libraries.sources) this.#effects.putLibrary(sliceOfText(name), source);
+    if (this.#isWhole) keyspace.libraries.save(this.#effects);
     setImmediate(() => this.#runSlice());
   }
 
@@ -116,16 +122,17 @@ export class Snapshot {
     } else if (!this.#done) {
       this.#done = true;
       this.#keyspace.freeMarks.push(this.#mark);
-      this.#effects.endSnapshot();
+      if (this.#isWhole) this.#effects.endSnapshot();
       this.flush();
       this.#sink?.finished();
     }
   }
 
   get #mustWait(): boolean {
-    if (!this.#sink?.isCongested()) return false;
-    const now = performance.now();
-    return ![...this.#unfinished.values()].some(({ awaitedAt }) => now > awaitedAt + PATIENCE_MS);
+    let firstAwaitedAt = Number.POSITIVE_INFINITY;
+    for (const { awaitedAt } of this.#unfinished.values()) firstAwaitedAt = Math.min(firstAwaitedAt, awaitedAt);
+    if (!this.#sink?.isCongested(Number.isFinite(firstAwaitedAt))) return false;
+    return performance.now() <= firstAwaitedAt + PATIENCE_MS;
   }
 
   #runSlice(): void {
@@ -137,27 +144,30 @@ export class Snapshot {
   }
 
   #advance(walk: StoreWalk): void {
-    const { records, walks } = walk.store;
+    const { course, store } = walk;
+    const { records, walks } = store;
     const refs: Ref[] = [];
-    let next = walk.address;
-    for (let runs = 0; runs < STEP_RUNS && refs.length < STEP_CELLS && next < walk.endAddress; runs++)
-      next = records.arena.collect(next, STEP_CELLS, refs);
+    const next = course.collect(refs);
     const frameCount = this.#frameCount;
-    for (const ref of refs) {
-      // A step ends with its frame, so that it stays short where values are large.
+    for (let index = 0; index < refs.length; index++) {
+      // A step ends with its frame, so that it stays short where values are large. The next meets these keys again.
       if (this.#frameCount !== frameCount || this.#unfinished.size > 0) {
-        walk.address = addressOf(ref);
+        for (const ref of refs.slice(0, index)) this.#setMark(records, ref, true);
         return;
       }
-      const view = records.viewOf(ref);
-      const flags = flagsOf(view, offsetOf(ref));
-      if (flags & this.#mark) setFlags(view, offsetOf(ref), flags & ~this.#mark);
+      const ref = refs[index];
+      if (flagsOf(records.viewOf(ref), offsetOf(ref)) & this.#mark) this.#setMark(records, ref, false);
       else walk.save(ref);
     }
-    walk.address = next;
-    if (next < walk.endAddress || this.#unfinished.size > 0) return;
+    course.position = next;
+    if (next < course.end || this.#unfinished.size > 0) return;
     walks.splice(walks.indexOf(walk), 1);
     this.#walks.shift();
+  }
+
+  #setMark(records: Records, ref: Ref, isSet: boolean): void {
+    const flags = flagsOf(records.viewOf(ref), offsetOf(ref));
+    setFlags(records.viewOf(ref), offsetOf(ref), isSet ? flags | this.#mark : flags & ~this.#mark);
   }
 
   #save(store: Store, database: number, ref: Ref): void {
@@ -168,7 +178,8 @@ export class Snapshot {
     const { view } = block;
     const at = offsetOf(ref);
     if (typeOf(view, at) !== STRING) this.#saveCollection(store, database, ref);
-    else if (hasObject(view, at) || hasDeadline(view, at))
+    else if (hasObject(view, at)) this.#saveBigString(store, database, ref);
+    else if (hasDeadline(view, at))
       this.#effects.putString(database, records.nameOf(ref), store.stringOf(ref), records.deadlineOf(ref));
     else
       this.#effects.putAdjoinedString(
@@ -181,6 +192,21 @@ export class Snapshot {
     this.#flushIfFull();
   }
 
+  #saveBigString(store: Store, database: number, ref: Ref): void {
+    const [name, value, deadline] = [store.records.nameOf(ref), store.stringOf(ref), store.records.deadlineOf(ref)];
+    if (value.length <= FRAME_BYTES) this.#effects.putString(database, name, value, deadline);
+    else this.#begin(store.objectOf(ref) as ValueObject, this.#rangesOf(Slice.copyOf(name), value, database, deadline));
+  }
+
+  /** The last byte comes first, so that the reader makes room once. */
+  *#rangesOf(name: Slice, value: Slice, database: number, deadline: number): Iterator<void> {
+    const last = value.length - 1;
+    this.#effects.writeRange(database, name, last, value.part(last, value.length));
+    for (let at = 0; at < last; at += FRAME_BYTES)
+      yield this.#effects.writeRange(database, name, at, value.part(at, Math.min(at + FRAME_BYTES, last)));
+    if (deadline !== NO_DEADLINE) this.#effects.setDeadline(database, name, deadline);
+  }
+
   #saveCollection(store: Store, database: number, ref: Ref): void {
     const object = store.objectOf(ref);
     const isBig = object !== undefined && object.usedBytes > FRAME_BYTES;
@@ -188,13 +214,17 @@ export class Snapshot {
     const { block, start, end } = isBig ? Slice.copyOf(name) : name;
     const entry = new Entry(this.#keyspace, store, new Key(block, start, end, 0, 0), store.typeOf(ref), ref);
     const pieces = this.#piecesOf(entry, database, store.records.deadlineOf(ref));
-    if (isBig) this.#unfinished.set(object, { pieces, awaitedAt: Number.POSITIVE_INFINITY });
+    if (isBig) this.#begin(object, pieces);
     else while (!pieces.next().done);
   }
 
   *#piecesOf(entry: Entry, database: number, deadline: number): Iterator<void> {
     yield* VALUE_TYPES[entry.type].save(entry, (code) => this.#effects.step(database, entry, code));
     if (deadline !== NO_DEADLINE) this.#effects.setDeadline(database, entry.key, deadline);
+  }
+
+  #begin(object: ValueObject, pieces: Iterator<void>): void {
+    this.#unfinished.set(object, { pieces, awaitedAt: Number.POSITIVE_INFINITY });
   }
 
   #savePiece(object: ValueObject): void {

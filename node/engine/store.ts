@@ -2,8 +2,9 @@
 // where a snapshot in progress gets to save a key before it changes.
 import { copyBytes, NO_BYTES, type Slice, type Span } from '../../protocol/bytes.ts';
 import { defaultsOf } from '../../protocol/options.ts';
-import { addressOf, NO_REF, offsetOf, type Ref } from './arena.ts';
+import { NO_REF, offsetOf, type Ref } from './arena.ts';
 import { BigString } from './big-string.ts';
+import type { Course } from './courses.ts';
 import type { Key } from './key.ts';
 import { NO_OBJECT, Objects } from './objects.ts';
 import * as record from './record.ts';
@@ -16,19 +17,13 @@ const OBJECT_NUMBER_BYTES = 4;
 /** A snapshot's walk through one store. */
 export interface Walk {
   readonly mark: number;
-  /** The addresses that it has yet to visit. Records before them are saved, and records after them are too new. */
-  readonly address: number;
-  readonly endAddress: number;
+  readonly course: Course;
   /** A big collection is only begun, and the rest follows in pieces. */
   save(ref: Ref): void;
   /** Whether pieces of the value are still to come. If so they are hurried, since a write is waiting. */
   hurry(object: ValueObject): boolean;
   /** Saves at once whatever pieces of the value are still to come. */
   finish(object: ValueObject): void;
-}
-
-function isAhead(ref: Ref, { address, endAddress }: Walk): boolean {
-  return addressOf(ref) >= address && addressOf(ref) < endAddress;
 }
 
 export class Store {
@@ -82,7 +77,7 @@ export class Store {
   awaitsSaving(ref: Ref): boolean {
     if (this.walks.length === 0) return false;
     const flags = record.flagsOf(this.records.viewOf(ref), offsetOf(ref));
-    return this.walks.some((walk) => isAhead(ref, walk) && !(flags & walk.mark));
+    return this.walks.some((walk) => !(flags & walk.mark) && walk.course.isAhead(ref));
   }
 
   /** Must precede `splice`, `hold` and any change to the record's object. */
@@ -129,6 +124,7 @@ export class Store {
       target = this.stringOf(old);
     } else if (length <= record.MAX_PACKED_BYTES) {
       target = records.packedValueOf(this.#reshape(key, record.STRING, 0, length, oldLength, deadline));
+      if (offset > oldLength) target.block.bytes.fill(0, target.start + oldLength, target.start + offset);
     } else {
       const held = this.objectOf(old) as BigString | undefined;
       const object = held ?? new BigString(old === NO_REF ? NO_BYTES : records.packedValueOf(old));
@@ -136,7 +132,6 @@ export class Store {
       object.extendTo(length);
       target = object.bytes;
     }
-    if (offset > oldLength) target.block.bytes.fill(0, target.start + oldLength, target.start + offset);
     copyBytes(bytes.block, bytes.start, bytes.end, target.block, target.start + offset);
   }
 
@@ -226,7 +221,7 @@ export class Store {
 
   #beginSaving(ref: Ref): void {
     const flags = record.flagsOf(this.records.viewOf(ref), offsetOf(ref));
-    for (const walk of this.walks) if (isAhead(ref, walk) && !(flags & walk.mark)) walk.save(ref);
+    for (const walk of this.walks) if (!(flags & walk.mark) && walk.course.isAhead(ref)) walk.save(ref);
     this.#markAhead(ref);
   }
 
@@ -234,7 +229,7 @@ export class Store {
   #markAhead(ref: Ref): void {
     const view = this.records.viewOf(ref);
     let flags = record.flagsOf(view, offsetOf(ref)) & ~record.ALL_SNAPSHOT_MARKS;
-    for (const walk of this.walks) if (isAhead(ref, walk)) flags |= walk.mark;
+    for (const walk of this.walks) if (walk.course.isAhead(ref)) flags |= walk.mark;
     record.setFlags(view, offsetOf(ref), flags);
   }
 }

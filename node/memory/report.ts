@@ -81,14 +81,14 @@ export function resetKeyspaceStats(keyspace: Keyspace): void {
 /** The Keyspace section. */
 export function keyspaceFields({ databases }: Keyspace): InfoFields {
   const lineOf = (db: Database): string =>
-    `keys=${db.size},expires=${db.store.records.expiringCount},avg_ttl=${averageTtlMs(db)}`;
+    `keys=${db.size},expires=${db.store.records.shownExpiringCount},avg_ttl=${averageTtlMs(db)}`;
   return Object.fromEntries(databases.filter((db) => db.size > 0).map((db) => [`db${db.index}`, lineOf(db)]));
 }
 
 /** From a sample: the order of the index has nothing to do with deadlines. */
 function averageTtlMs(db: Database): number {
   const { records } = db.store;
-  if (records.expiringCount === 0) return 0;
+  if (records.shownExpiringCount === 0) return 0;
   const refs: Ref[] = [];
   let cursor = db.collectExpiring(0, TTL_SAMPLES, refs);
   for (let count = 1; count < TTL_SEARCHES && cursor !== 0 && refs.length === 0; count++)

@@ -103,7 +103,8 @@ export class Victims {
     for (let choice = this.#chosen.pop(); choice !== undefined; choice = this.#chosen.pop()) {
       const { database, key, ref, use, deadline } = choice;
       const { records } = database.store;
-      const isThere = records.arena.blockOf(ref) === key.block && records.holds(key, ref);
+      const isThere =
+        records.arena.blockOf(ref) === key.block && records.holds(key, ref) && !records.isHidden(key.slot);
       if (isThere && records.usageOf(ref) === use && records.deadlineOf(ref) === deadline) return choice;
     }
     return undefined;
@@ -129,7 +130,7 @@ export class Victims {
   }
 
   #countIn({ store: { records } }: Database): number {
-    return this.#isVolatile ? records.expiringCount : records.count;
+    return this.#isVolatile ? records.shownExpiringCount : records.shownCount;
   }
 
   #sample(database: Database, share: number): Sample {
