@@ -37,15 +37,12 @@ export interface Layout {
 
 const shapePath = (dir: string): string => join(dir, 'up.json');
 
-function shapeOf({ dir, ...given }: Settings<'up'>): Shape {
-  const last = readVersioned<Shape>(shapePath(dir), FORMAT);
+function shapeOf({ dir, ...given }: Settings<'up'>, last: Shape | undefined): Shape {
   const kind = given.kind ?? last?.kind ?? 'sharded';
   const shards = given.shards ?? last?.shards ?? (kind === 'sharded' ? 3 : 1);
   const replicas = given.replicas ?? last?.replicas ?? 1;
-  if (last && (kind !== last.kind || shards !== last.shards || replicas < last.replicas)) {
-    const held = `--kind ${last.kind} --shards ${last.shards} --replicas ${last.replicas}`;
-    throw new StartupError(`${dir} holds a cluster made with ${held}; use that, or another --dir`);
-  }
+  if (last && kind !== last.kind)
+    throw new StartupError(`${dir} holds a cluster made with --kind ${last.kind}; use that, or another --dir`);
   if (kind === 'replicated' && shards !== 1)
     throw new StartupError('--kind replicated has one shard; leave out --shards');
   if (shards * (1 + replicas) > MAX_NODES)
@@ -53,8 +50,8 @@ function shapeOf({ dir, ...given }: Settings<'up'>): Shape {
   return { kind, shards, replicas };
 }
 
-export function rememberShape(dir: string, shape: Shape): void {
-  writeVersioned(shapePath(dir), FORMAT, shape);
+export function rememberShape(dir: string, { shape, nodes }: Layout): void {
+  writeVersioned(shapePath(dir), FORMAT, { ...shape, nodeCount: nodes.length });
 }
 
 export function layoutOf(settings: Settings<'up'>): Layout {
@@ -62,7 +59,10 @@ export function layoutOf(settings: Settings<'up'>): Layout {
   const highest = 65535 - MESH_PORT_OFFSET - FIRST_SENTINEL - SENTINEL_COUNT + 1;
   if (firstPort > highest)
     throw new StartupError(`--port can be at most ${highest}, as sentinels also listen ${MESH_PORT_OFFSET} higher`);
-  const shape = shapeOf(settings);
+  const last = readVersioned<Shape & { nodeCount: number }>(shapePath(dir), FORMAT);
+  const shape = shapeOf(settings, last);
+  // Any node of an earlier run may hold data, so a cluster that shrinks keeps them all, some as spares.
+  const nodeCount = Math.max(shape.shards * (1 + shape.replicas), last?.nodeCount ?? 0);
   const sentinelPorts = Array.from({ length: SENTINEL_COUNT }, (_, index) => firstPort + FIRST_SENTINEL + index);
   const peers = sentinelPorts.map((port) => `${HOST}:${port}`).join();
   const role = (subcommand: string, index: number, ports: number[], flags: Record<string, string | number>): Role => {
@@ -84,7 +84,7 @@ export function layoutOf(settings: Settings<'up'>): Layout {
       const httpPort = index === 0 ? firstHttpPort : firstPort + FIRST_OTHER_HTTP + index - 1;
       return role('sentinel', index, [port, httpPort, port + MESH_PORT_OFFSET], { 'http-port': httpPort, peers });
     }),
-    nodes: Array.from({ length: shape.shards * (1 + shape.replicas) }, (_, index) =>
+    nodes: Array.from({ length: nodeCount }, (_, index) =>
       role('node', index, [firstPort + index], { group: GROUP, sentinels: peers }),
     ),
   };

@@ -71,7 +71,7 @@ export async function startUp(
   claimDataDirectory(dir);
   const layout = layoutOf(settings);
   await requireFreePorts([...layout.sentinels, ...layout.nodes].flatMap(({ ports }) => ports));
-  rememberShape(dir, layout.shape);
+  rememberShape(dir, layout);
 
   let isUp = false;
   const { info, warn, debug } = logger.levels.values;

@@ -42,7 +42,7 @@ test('by default it runs nine processes, restarts a killed master, stops cleanly
 
   expect(await first.end('SIGINT')).toBe(0);
   expect(up.childPids()).toEqual([]);
-  await expectOneLine(up.launch({ kind: 'replicated' }), 'made with --kind sharded --shards 3 --replicas 1');
+  await expectOneLine(up.launch({ kind: 'replicated' }), 'made with --kind sharded;');
   const values = await withSuggestedClient(await up.start(), (client) =>
     Promise.all(['a', 'b', 'c'].map((key) => client.get(key))),
   );
