@@ -1,5 +1,7 @@
 // Numbers, sizes and times as the page writes them.
+import { countSlots } from '../protocol/slot-ranges.ts';
 
+const MOST_LISTED_RANGES = 4;
 const COUNT = new Intl.NumberFormat('en');
 const TIME = new Intl.DateTimeFormat('en', { timeStyle: 'medium', hourCycle: 'h23' });
 const SIZE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
@@ -24,6 +26,16 @@ export function formatTime(atMs: number): string {
   return TIME.format(atMs);
 }
 
-export function formatRange([first, last]: readonly number[]): string {
+function formatRange([first, last]: readonly number[]): string {
   return first === last ? `${first}` : `${first}–${last}`;
+}
+
+function countSlotsIn(ranges: readonly (readonly number[])[]): number {
+  return countSlots(ranges.map(([first, last]) => [first, last]));
+}
+
+export function formatSlots(ranges: readonly (readonly number[])[]): string {
+  if (ranges.length === 0) return 'no slots';
+  if (ranges.length <= MOST_LISTED_RANGES) return `slots ${ranges.map(formatRange).join(', ')}`;
+  return `${countOf(countSlotsIn(ranges), 'slot')} in ${countOf(ranges.length, 'range')}`;
 }

@@ -1,5 +1,5 @@
 // The word and the tone of every state, so that all views name it alike.
-import type { GroupView, NodeView, SentinelView } from '../protocol/rest.ts';
+import type { GroupView, NodeView, SentinelView, ShardView } from '../protocol/rest.ts';
 
 export type Tone = 'good' | 'warning' | 'bad' | 'working' | 'neutral';
 
@@ -30,6 +30,12 @@ export const SENTINEL_ROLE: Record<SentinelView['role'], Status> = {
   unreachable: { label: 'Unreachable', tone: 'bad' },
 };
 
+export const SHARD_FATE: Record<Exclude<ShardView['fate'], 'kept'>, Status> = {
+  retiring: { label: 'Retiring', tone: 'working' },
+  abandoned: { label: 'Abandoned', tone: 'bad' },
+};
+
+export const PAUSED: Status = { label: 'Automation paused', tone: 'warning' };
 export const IN_SYNC: Status = { label: 'In sync', tone: 'good' };
 export const OUT_OF_SYNC: Status = { label: 'Out of sync', tone: 'warning' };
 export const NO_MASTER: Status = { label: 'No master', tone: 'bad' };

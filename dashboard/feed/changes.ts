@@ -88,7 +88,13 @@ function* groupChanges(before: GroupView | undefined, after: GroupView): Generat
   for (const shard of after.shards) {
     const was = known.get(shard.id);
     if (was) yield* shardChanges(after.name, was, shard);
+    else if (before.shards.length > 0)
+      yield { tone: 'neutral', title: 'Shard added', detail: `${after.name} shard ${shard.id}` };
+    known.delete(shard.id);
   }
+  for (const id of known.keys()) yield { tone: 'neutral', title: 'Shard removed', detail: `${after.name} shard ${id}` };
+  if (before.paused !== after.paused)
+    yield { tone: 'neutral', title: `Automation ${after.paused ? 'paused' : 'resumed'}`, detail: after.name };
   if (before.status !== after.status) {
     const detail = `${after.name} was ${before.status}`;
     yield { tone: GROUP_STATUS[after.status].tone, title: `Group ${after.status}`, detail };
@@ -97,8 +103,11 @@ function* groupChanges(before: GroupView | undefined, after: GroupView): Generat
 
 export function changesBetween(before: TopologyView, after: TopologyView): Change[] {
   const known = new Map(before.groups.map((group) => [group.name, group]));
+  const kept = new Set(after.groups.map(({ name }) => name));
+  const deleted = before.groups.filter(({ name }) => !kept.has(name));
   return [
     ...sentinelChanges(before.sentinels, after.sentinels),
+    ...deleted.map(({ name }): Change => ({ tone: 'neutral', title: 'Group deleted', detail: name })),
     ...after.groups.flatMap((group) => [...groupChanges(known.get(group.name), group)]),
   ];
 }

@@ -4,7 +4,8 @@ import type { GroupView } from '../../protocol/rest.ts';
 import { countOf, formatCount } from '../format.ts';
 import { Panel } from '../parts/panel.tsx';
 import { StatusMark } from '../parts/status-mark.tsx';
-import { GROUP_STATUS } from '../status.ts';
+import { GROUP_STATUS, PAUSED, type Tone } from '../status.ts';
+import { MoveList } from './move-list.tsx';
 import { NodeTable } from './node-table.tsx';
 import { SlotMap } from './slot-map.tsx';
 
@@ -33,15 +34,38 @@ function Figure({ label, value, outOf }: { label: string; value: number | null; 
 
 function Figures({ group }: { group: GroupView }): ReactElement {
   const { shards, spares, declared } = group;
+  const shardCount = Math.max(declared.shards, shards.length);
   const masters = shards.filter(({ master }) => master?.health === 'up');
   const inSync = shards.flatMap(({ replicas }) => replicas).filter((node) => node.inSync && node.health === 'up');
   return (
     <dl className="figures">
-      <Figure label="Masters up" value={masters.length} outOf={declared.shards} />
-      <Figure label="Replicas in sync" value={inSync.length} outOf={declared.shards * declared.replicas} />
+      <Figure label="Masters up" value={masters.length} outOf={shardCount} />
+      <Figure label="Replicas in sync" value={inSync.length} outOf={shardCount * declared.replicas} />
       <Figure label="Keys" value={totalKeys(group)} />
       <Figure label="Spares" value={spares.length} />
     </dl>
+  );
+}
+
+function Remarks({
+  title,
+  tone,
+  remarks,
+}: {
+  title: string;
+  tone: Tone;
+  remarks: readonly string[];
+}): ReactElement | null {
+  if (remarks.length === 0) return null;
+  return (
+    <div className="remarks" data-tone={tone}>
+      <h3>{title}</h3>
+      <ul>
+        {[...new Set(remarks)].map((remark) => (
+          <li key={remark}>{remark}</li>
+        ))}
+      </ul>
+    </div>
   );
 }
 
@@ -50,6 +74,7 @@ export function GroupPanel({ group, promoted }: { group: GroupView; promoted: Re
   const aside = (
     <>
       <StatusMark status={status} pill />
+      {group.paused && <StatusMark status={PAUSED} pill />}
       <span className="note">{describeDeclaration(group.declared)}</span>
     </>
   );
@@ -59,16 +84,8 @@ export function GroupPanel({ group, promoted }: { group: GroupView; promoted: Re
       {group.kind === 'sharded' && group.shards.length > 0 && <SlotMap shards={group.shards} />}
       {group.shards.length + group.spares.length > 0 && <NodeTable group={group} promoted={promoted} />}
       {/* Last, so that the rows do not jump while a failover is being watched. */}
-      {group.waitingFor.length > 0 && (
-        <div className="waiting" data-tone={status.tone}>
-          <h3>Waiting for</h3>
-          <ul>
-            {[...new Set(group.waitingFor)].map((cause) => (
-              <li key={cause}>{cause}</li>
-            ))}
-          </ul>
-        </div>
-      )}
+      {group.reassignment && <MoveList reassignment={group.reassignment} moves={group.moves} />}
+      <Remarks title="Waiting for" tone={status.tone} remarks={group.waitingFor} />
     </Panel>
   );
 }

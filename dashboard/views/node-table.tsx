@@ -2,10 +2,10 @@
 import type { ReactElement } from 'react';
 import { formatAddress } from '../../protocol/address.ts';
 import type { GroupView, NodeView, ShardView } from '../../protocol/rest.ts';
-import { formatCount, formatRange, formatSize, UNKNOWN } from '../format.ts';
+import { formatCount, formatSize, formatSlots, UNKNOWN } from '../format.ts';
 import { shardColour } from '../parts/shard-colour.ts';
 import { StatusMark } from '../parts/status-mark.tsx';
-import { IN_SYNC, NO_MASTER, NODE_HEALTH, OUT_OF_SYNC } from '../status.ts';
+import { IN_SYNC, NO_MASTER, NODE_HEALTH, OUT_OF_SYNC, SHARD_FATE } from '../status.ts';
 
 const COLUMNS = ['Node', 'Role', 'Health', 'Sync', 'Offset', 'Lag', 'Keys'];
 
@@ -36,6 +36,7 @@ function NodeRow({ node, duty, lag = UNKNOWN, isNew = false }: NodeRowProps): Re
       <th scope="row" className="address" title={node.id}>
         {formatAddress(node)}
         {node.zone !== null && <small>{node.zone}</small>}
+        {node.draining && <small>draining</small>}
       </th>
       <td>
         <span className="duty" data-duty={duty}>
@@ -61,7 +62,7 @@ interface ShardRowsProps {
 }
 
 function ShardRows({ shard, hasSlots, promoted }: ShardRowsProps): ReactElement {
-  const { id, epoch, slots, master, replicas } = shard;
+  const { id, epoch, slots, fate, master, replicas } = shard;
   return (
     <tbody aria-label={`Shard ${id}`}>
       <tr className="section">
@@ -70,7 +71,8 @@ function ShardRows({ shard, hasSlots, promoted }: ShardRowsProps): ReactElement 
             <span className="swatch" style={{ background: shardColour(id) }} />
             <strong>Shard {id}</strong>
             <span className="note">epoch {epoch}</span>
-            {hasSlots && <span className="note">slots {slots.map(formatRange).join(', ') || 'none'}</span>}
+            {hasSlots && <span className="note">{formatSlots(slots)}</span>}
+            {fate !== 'kept' && <StatusMark status={SHARD_FATE[fate]} />}
             {!master && <StatusMark status={NO_MASTER} />}
           </div>
         </th>

@@ -3,7 +3,7 @@ import { type ReactElement, useId } from 'react';
 import { formatAddress } from '../../protocol/address.ts';
 import type { ShardView } from '../../protocol/rest.ts';
 import { SLOT_COUNT } from '../../protocol/slot.ts';
-import { formatRange } from '../format.ts';
+import { formatSlots } from '../format.ts';
 import { shardColour } from '../parts/shard-colour.ts';
 import { StatusMark } from '../parts/status-mark.tsx';
 import { NO_MASTER } from '../status.ts';
@@ -39,7 +39,7 @@ function Pickets({ range: [first, last] }: { range: readonly number[] }): ReactE
 
 function describeShard({ id, slots, master }: ShardView): string {
   const owner = master ? `master ${formatAddress(master)}` : 'no master';
-  return `Shard ${id}: slots ${slots.map(formatRange).join(', ') || 'none'}, ${owner}`;
+  return `Shard ${id}: ${formatSlots(slots)}, ${owner}`;
 }
 
 function RangeLabels({ shard }: { shard: ShardView }): ReactElement[] {
