@@ -1,21 +1,23 @@
 // Carries out operators' requests on any sentinel: plans each on the latest topology, and waits for the quorum.
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { GroupDeclaration, GroupView, ShardView } from '../protocol/rest.ts';
-import type { NodeId, Shard } from '../protocol/topology.ts';
-import { planDeclaration } from './actions/declaration.ts';
-import { planDataLoss, planSwitchover } from './actions/shards.ts';
-import type { Evidence } from './health/evidence.ts';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import type { DeletionView, GroupView, PlanView, ShardView } from '../protocol/rest.ts';
+import { blankGroup, findGroup, type NodeId, type Shard } from '../protocol/topology.ts';
+import { planSwitchover } from './actions/shards.ts';
+import { Forecast } from './placement/forecast.ts';
 import { problems } from './problems.ts';
 import { MembershipOperator } from './quorum/membership-operator.ts';
 import { RecoveryOperator } from './recovery/recovery-operator.ts';
-import { type DeclaredGroup, requireGroup, requireShard } from './requests.ts';
+import { type Action, type DeclaredGroup, requireGroup, requireShard } from './requests.ts';
 import type { Sentinel } from './sentinel.ts';
 import type { Change } from './topology/changes.ts';
-import { shardView } from './views.ts';
+import { planView, shardView, spareViews } from './views.ts';
 import { COMMIT_WAIT_MS, commit, requireQuorum, until } from './waiting.ts';
 
 const MAX_PLANS = 50;
 const MAX_REQUESTS = 256;
+const FORECAST_MS = 2000;
+/** Long enough for heartbeats to tell of the keys that were written before a call. */
+const KEY_COUNT_LAG_MS = 300;
 
 export class Operator {
   readonly membership: MembershipOperator;
@@ -33,22 +35,39 @@ export class Operator {
     return this.#sentinel.groupView(requireGroup(this.#sentinel.supervisor.topology, name));
   }
 
-  async declare(name: string, declaration: GroupDeclaration): Promise<GroupView> {
-    await this.#carryOut(() => planDeclaration(this.#sentinel.supervisor.topology, name, declaration));
+  async perform(name: string, action: Action): Promise<GroupView> {
+    await this.#carryOut(name, action);
     return this.group(name);
+  }
+
+  /** Refuses what `perform` would refuse, and changes nothing. */
+  rehearse(name: string, action: Action): Promise<PlanView> {
+    return this.#admit(async () => planView(await this.#foresee(name, action, this.#plan(action))));
+  }
+
+  async delete(name: string, action: Action, isConfirmed: boolean): Promise<DeletionView> {
+    const { supervisor } = this.#sentinel;
+    if (!isConfirmed) {
+      await this.#admit(async () => this.#plan(action));
+      await sleep(KEY_COUNT_LAG_MS);
+    }
+    await this.#carryOut(name, action);
+    return { name, spares: spareViews(findGroup(supervisor.topology, name) ?? blankGroup(name), supervisor) };
   }
 
   async switchOver(name: string, shardId: number, to: NodeId | undefined): Promise<ShardView> {
     const { supervisor } = this.#sentinel;
     let epoch: number | undefined;
-    const change = await this.#carryOut(() => {
-      const [group, shard] = this.#locate(name, shardId);
-      // Several requests at once mean one switchover, not one after another.
-      epoch ??= shard.epoch;
-      if (shard.epoch !== epoch) throw problems.conflict('The master changed meanwhile.');
-      return planSwitchover(group, shard, to, supervisor);
+    const change = await this.#carryOut(name, {
+      plan: () => {
+        const [group, shard] = this.#locate(name, shardId);
+        // Several requests at once mean one switchover, not one after another.
+        epoch ??= shard.epoch;
+        if (shard.epoch !== epoch) throw problems.conflict('The master changed meanwhile.');
+        return planSwitchover(group, shard, to, supervisor);
+      },
     });
-    const target = change?.shard.switchoverTo;
+    const target = change?.type === 'shard' && change.shard.switchoverTo;
     if (target) {
       await until(this.#sentinel, () => this.#locate(name, shardId)[1].switchoverTo !== target, COMMIT_WAIT_MS);
       const [, shard] = this.#locate(name, shardId);
@@ -59,19 +78,10 @@ export class Operator {
     return shardView(...this.#locate(name, shardId), supervisor);
   }
 
-  async acceptDataLoss(name: string, shardId: number, to: NodeId | undefined): Promise<ShardView> {
+  async acceptDataLoss(name: string, shardId: number, action: Action): Promise<ShardView> {
     const { supervisor } = this.#sentinel;
-    await this.#carryOut(() => planDataLoss(...this.#locate(name, shardId), to, supervisor));
+    await this.#carryOut(name, action);
     return shardView(...this.#locate(name, shardId), supervisor);
-  }
-
-  async change(
-    name: string,
-    plan: (group: DeclaredGroup, evidence: Evidence) => Change | undefined,
-  ): Promise<GroupView> {
-    const { supervisor } = this.#sentinel;
-    await this.#carryOut(() => plan(requireGroup(supervisor.topology, name), supervisor));
-    return this.group(name);
   }
 
   #locate(name: string, shardId: number): [DeclaredGroup, Shard] {
@@ -79,20 +89,44 @@ export class Operator {
     return [group, requireShard(group, shardId)];
   }
 
-  async #carryOut<Planned extends Change>(plan: () => Planned | undefined): Promise<Planned | undefined> {
-    if (this.#requestCount >= MAX_REQUESTS) throw problems.tooMany(`At most ${MAX_REQUESTS} changes may wait at once.`);
-    this.#requestCount++;
-    try {
-      await requireQuorum(this.#sentinel);
+  #plan(action: Action): Change | undefined {
+    const { supervisor } = this.#sentinel;
+    const change = action.plan(supervisor.topology, supervisor);
+    if (change && this.#sentinel.isRebuilding(change.group)) throw problems.rebuilding(change.group);
+    return change;
+  }
+
+  /** Call in the turn that planned the change. Failovers get their turn between the rounds. */
+  async #foresee(name: string, action: Action, change: Change | undefined): Promise<Forecast> {
+    const { supervisor } = this.#sentinel;
+    const forecast = new Forecast(findGroup(supervisor.topology, name) ?? blankGroup(name), change, supervisor);
+    const deadline = performance.now() + FORECAST_MS;
+    while (forecast.advance() && performance.now() < deadline) await nextTurn();
+    if (change && forecast.isComplete && action.isMet?.(forecast.group) === false)
+      throw problems.unmet(planView(forecast).waitingFor);
+    return forecast;
+  }
+
+  #carryOut(name: string, action: Action): Promise<Change | undefined> {
+    return this.#admit(async () => {
       for (let plans = 0; plans < MAX_PLANS; plans++) {
-        const change = plan();
-        if (change && this.#sentinel.isRebuilding(change.group)) throw problems.rebuilding(change.group);
+        const change = this.#plan(action);
+        if (change && action.isMet) await this.#foresee(name, action, change);
         const tookEffect = change === undefined || (await commit(this.#sentinel, { change }));
         if (tookEffect === undefined) throw problems.undecided();
         if (tookEffect) return change;
         await sleep(plans);
       }
       throw problems.conflict('The group keeps changing; try again.');
+    });
+  }
+
+  async #admit<Result>(work: () => Promise<Result>): Promise<Result> {
+    if (this.#requestCount >= MAX_REQUESTS) throw problems.tooMany(`At most ${MAX_REQUESTS} changes may wait at once.`);
+    this.#requestCount++;
+    try {
+      await requireQuorum(this.#sentinel);
+      return await work();
     } finally {
       this.#requestCount--;
     }

@@ -29,8 +29,16 @@ export const problems = {
   noSuchRoute: () => new ProblemError(404, 'Not found', 'There is no such path; start from GET /v1/topology.'),
   noSuchGroup: (name: string) => new ProblemError(404, 'No such group', `Declare it with PUT /v1/groups/${name}.`),
   noSuchShard: (group: string) => new ProblemError(404, 'No such shard', `GET /v1/groups/${group} lists the shards.`),
+  noSuchNode: (group: string) =>
+    new ProblemError(404, 'No such node', `GET /v1/groups/${group} lists the nodes and their machines.`),
   noSuchSentinel: () => new ProblemError(404, 'No such sentinel', 'GET /v1/sentinels lists their ids.'),
   conflict: (detail: string) => new ProblemError(409, 'Not possible now', detail),
+  unmet: (causes: readonly string[]) =>
+    new ProblemError(
+      409,
+      'Not possible now',
+      ['This could not be finished, so nothing was changed.', ...causes].join(' '),
+    ),
   tooMany: (detail: string) => new ProblemError(429, 'Too many', detail),
   noQuorum: () =>
     new ProblemError(503, 'No quorum', 'No leader is known; start a majority of the sentinels and try again.'),

@@ -11,7 +11,7 @@ import { nextMoves } from './slots/steps.ts';
 
 export interface Knowledge extends Evidence {
   /** Why the group's last move was given up, while the next is put off for it. */
-  setbackOf(group: string): string | undefined;
+  setbackOf?(group: string): string | undefined;
 }
 
 function troubleOf(node: NodeRecord, group: Group, shard: Shard, evidence: Evidence): string | undefined {
@@ -121,7 +121,7 @@ export function statusOf(group: DeclaredGroup, knowledge: Knowledge): Pick<Group
   const work = unfinishedIn(group);
   const nextStep = work.length + hindrances.length === 0 ? reconcile(group, knowledge) : undefined;
   if (nextStep) work.push(`The next step is due: ${nextStep.why}.`);
-  const setback = group.reassignment && knowledge.setbackOf(name);
+  const setback = group.reassignment && knowledge.setbackOf?.(name);
   const isHeld = group.isPaused && group.reassignment?.cause !== 'operator' && work.length + hindrances.length > 0;
   const waitingFor = [
     ...troubles,

@@ -1,9 +1,10 @@
-import type { GroupView, MoveView, NodeView, ShardView } from '../protocol/rest.ts';
+import type { GroupView, MoveView, NodeView, PlanView, ShardView } from '../protocol/rest.ts';
 import type { Slots } from '../protocol/slot-ranges.ts';
 import { type Group, includesMember, type Move, type NodeRecord, nodesOf, type Shard } from '../protocol/topology.ts';
 import type { Evidence } from './health/evidence.ts';
+import type { Forecast } from './placement/forecast.ts';
 import { sparesOf } from './placement/reconciler.ts';
-import type { DeclaredGroup } from './requests.ts';
+import { type DeclaredGroup, isDeclared } from './requests.ts';
 import { moveReportOf } from './slots/mover.ts';
 import { type Knowledge, slotsLeftOf, statusOf } from './status.ts';
 
@@ -47,6 +48,23 @@ function moveView(group: Group, move: Move, evidence: Evidence): MoveView {
   return { id, from, to, slots: rangesOf(move.slots), stage, keys, sentKeys, sentBytes };
 }
 
+export function spareViews(group: Group, evidence: Evidence): NodeView[] {
+  return sparesOf(group).map((node) => nodeView(group, node, undefined, evidence));
+}
+
+export function planView(forecast: Forecast): PlanView {
+  const { group, steps, transfers, isComplete } = forecast;
+  return {
+    dryRun: true,
+    steps,
+    moves: transfers.map((transfer) => ({ ...transfer, slots: rangesOf(transfer.slots) })),
+    shards: group.shards.map((shard) => shardView(group, shard, forecast)),
+    spares: spareViews(group, forecast),
+    waitingFor: isDeclared(group) && isComplete ? statusOf(group, forecast).waitingFor : [],
+    complete: isComplete,
+  };
+}
+
 export function groupView(group: DeclaredGroup, knowledge: Knowledge): GroupView {
   const { name, spec, shards, reassignment } = group;
   return {
@@ -55,7 +73,7 @@ export function groupView(group: DeclaredGroup, knowledge: Knowledge): GroupView
     ...statusOf(group, knowledge),
     declared: spec,
     shards: shards.map((shard) => shardView(group, shard, knowledge)),
-    spares: sparesOf(group).map((node) => nodeView(group, node, undefined, knowledge)),
+    spares: spareViews(group, knowledge),
     reassignment: reassignment && {
       cause: reassignment.cause,
       slots: reassignment.slotCount,

@@ -6,6 +6,7 @@ const nullable = <Schema extends TSchema>(schema: Schema) => Type.Union([schema,
 
 export const MAX_SHARDS = 256;
 export const MAX_REPLICAS = 8;
+const MAX_NAMED_RANGES = 4096;
 const WEEK_MS = 7 * 24 * 3_600_000;
 
 export const GroupDeclaration = Type.Object(
@@ -40,12 +41,24 @@ const SlotRange = Type.Array(Slot, { minItems: 2, maxItems: 2 });
 export const MoveRequest = Type.Object(
   {
     /** Single slots, and ranges as `[first, last]`. */
-    slots: Type.Array(Type.Union([Slot, SlotRange]), { minItems: 1, maxItems: SLOT_COUNT }),
+    slots: Type.Array(Type.Union([Slot, SlotRange]), { minItems: 1, maxItems: MAX_NAMED_RANGES }),
     to: Type.Integer({ minimum: 0 }),
   },
   { additionalProperties: false },
 );
 export type MoveRequest = Static<typeof MoveRequest>;
+
+export const RebalanceRequest = Type.Object(
+  { by: Type.Optional(Type.Enum(['slots', 'memory', 'traffic'])) },
+  { additionalProperties: false },
+);
+
+/** One of the two: a node's id, or a host as in `machine` or in the address. */
+export const NodeChoice = Type.Object(
+  { node: Type.Optional(Type.String({ maxLength: 64 })), host: Type.Optional(Type.String({ maxLength: 253 })) },
+  { additionalProperties: false },
+);
+export type NodeChoice = Static<typeof NodeChoice>;
 
 export const NodeView = Type.Object({
   id: Type.String(),
@@ -110,6 +123,31 @@ export const GroupView = Type.Object({
   paused: Type.Boolean(),
 });
 export type GroupView = Static<typeof GroupView>;
+
+/** The answer to deleting a group: the nodes that stay behind. */
+export type DeletionView = Pick<GroupView, 'name' | 'spares'>;
+
+/** The answer to a dry run. `shards`, `spares` and `waitingFor` are as they would be in the end. */
+export const PlanView = Type.Object({
+  dryRun: Type.Literal(true),
+  steps: Type.Array(Type.String()),
+  /** The keys and bytes are estimates. */
+  moves: Type.Array(
+    Type.Object({
+      from: Type.Integer(),
+      to: Type.Integer(),
+      slots: Type.Array(SlotRange),
+      keys: Type.Number(),
+      bytes: Type.Number(),
+    }),
+  ),
+  shards: Type.Array(ShardView),
+  spares: Type.Array(NodeView),
+  waitingFor: Type.Array(Type.String()),
+  /** False if the plan is too long to work out, and only its beginning is given. */
+  complete: Type.Boolean(),
+});
+export type PlanView = Static<typeof PlanView>;
 
 export const SentinelView = Type.Object({
   id: Type.String(),

@@ -30,6 +30,7 @@ export function planSwitchover(
 
 /** With none of the shard's nodes left, an empty spare takes the place of one, by preference at its address. */
 export function planDataLoss(group: DeclaredGroup, shard: Shard, to: NodeId | undefined, evidence: Evidence): Change {
+  if (shard.fate === 'abandoned') throw problems.conflict('The shard is abandoned, and its slots go to the others.');
   if (shard.master !== null) throw problems.conflict('The shard has a master, so there is no loss to accept.');
   const absent = nodesOf(group, shard).filter((node) => evidence.healthOf(node) !== 'up');
   const predecessorOf = (spare: NodeRecord): NodeRecord | undefined => absent.find((old) => sameAddress(old, spare));

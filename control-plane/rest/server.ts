@@ -11,8 +11,10 @@ import type { Logger } from '../../runtime/logger.ts';
 import type { Operator } from '../operator.ts';
 import { ProblemError, problems } from '../problems.ts';
 import type { Sentinel } from '../sentinel.ts';
+import { refuseUnknownFields } from './conventions.ts';
 import { addEventStream } from './event-stream.ts';
-import { addRoutes } from './routes.ts';
+import { addGroupRoutes } from './group-routes.ts';
+import { addQuorumRoutes } from './quorum-routes.ts';
 
 const MAX_BODY_BYTES = 64 * 1024;
 const MAX_CONNECTIONS = 4096;
@@ -86,7 +88,9 @@ export async function serveHttp({ address, token, sentinel, operator, logger }: 
   app.register(
     async (api) => {
       api.addHook('onRequest', async (request) => guard(request, token));
-      addRoutes(api, sentinel, operator);
+      api.addHook('onRoute', refuseUnknownFields);
+      addQuorumRoutes(api, sentinel, operator);
+      addGroupRoutes(api, sentinel, operator);
       await addEventStream(api, sentinel);
     },
     { prefix: '/v1' },
