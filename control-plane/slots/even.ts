@@ -1,5 +1,4 @@
 // The fewest slots to move so that the kept shards have the same number, give or take one, and the others none. Pure.
-import { SLOT_COUNT } from '../../protocol/slot.ts';
 import { countSlots, type SlotRange, unionOf } from '../../protocol/slot-ranges.ts';
 import type { Group, Order, Shard } from '../../protocol/topology.ts';
 
@@ -20,9 +19,11 @@ interface Run {
 const lengthOf = ({ first, last }: Run): number => last - first + 1;
 
 /** Only surplus moves, so the odd slots go to the shards that have most. */
-function quotasOf(kept: readonly Shard[]): Map<number, number> {
+function quotasOf(shards: readonly Shard[]): Map<number, number> {
+  const total = countSlots(shards.flatMap(({ slots }) => slots));
+  const kept = shards.filter(({ fate }) => fate === 'kept');
   const ranked = kept.toSorted((left, right) => countSlots(right.slots) - countSlots(left.slots));
-  const [share, odd] = [Math.floor(SLOT_COUNT / kept.length), SLOT_COUNT % kept.length];
+  const [share, odd] = [Math.floor(total / kept.length), total % kept.length];
   return new Map(ranked.map(({ id }, rank) => [id, share + (rank < odd ? 1 : 0)]));
 }
 
@@ -80,7 +81,7 @@ function deal(loose: readonly SlotRange[], takers: Account[]): void {
 
 /** The result has at most one more range for each shard. Empty if the group is even, or keeps no shard. */
 export function evenOrders({ shards }: Pick<Group, 'shards'>): Order[] {
-  const quotas = quotasOf(shards.filter(({ fate }) => fate === 'kept'));
+  const quotas = quotasOf(shards);
   if (quotas.size === 0) return [];
   const accounts = shards.map(
     ({ id, slots }): Account => ({ id, surplus: countSlots(slots) - (quotas.get(id) ?? 0), gains: [] }),

@@ -1,6 +1,6 @@
 // Cuts a group's orders into the moves that can begin now, and says what holds up the rest. Pure.
 import { formatAddress } from '../../protocol/address.ts';
-import { commonSlots, countSlots, firstSlots, type Slots, withoutSlots } from '../../protocol/slot-ranges.ts';
+import { commonSlots, eachSlot, firstSlots, type Slots, unionOf, withoutSlots } from '../../protocol/slot-ranges.ts';
 import {
   findNode,
   findShard,
@@ -8,9 +8,12 @@ import {
   includesMember,
   type Move,
   nodesOf,
+  type Order,
   type Shard,
 } from '../../protocol/topology.ts';
 import type { Evidence } from '../health/evidence.ts';
+import { bytesBySlot, bytesHeldBy, bytesIn, describeLack, type Room, roomIn, type Sizes, sizesIn } from './room.ts';
+import type { SlotEvidence } from './surveys.ts';
 
 /** An abort loses one move's work, and its data is on both shards until it ends. */
 const MOVE_BYTES = 256 << 20;
@@ -45,19 +48,52 @@ function wantOfCopies(group: Group, shard: Shard, evidence: Evidence): string | 
   return joining && shard.slots.length === 0 ? `waits for ${formatAddress(joining)} to be in sync` : undefined;
 }
 
-/** As if all the shard's slots held the same. */
-function bytesIn(slots: Slots, group: Group, shard: Shard, evidence: Evidence): number {
-  const master = findNode(group, shard.master);
-  return (((master && evidence.reportOf(master)?.usedBytes) ?? 0) * countSlots(slots)) / countSlots(shard.slots);
+/** The first of the equal parts that the slots make, cut short where it would not fit. */
+function firstPartOf(due: Slots, sizes: Sizes, freeBytes: number): Slots {
+  const dueBytes = bytesIn(due, sizes);
+  const partBytes = dueBytes > MOVE_BYTES ? dueBytes / Math.ceil(dueBytes / MOVE_BYTES) : Number.POSITIVE_INFINITY;
+  let [count, bytes] = [0, 0];
+  for (const slot of eachSlot(due)) {
+    const next = bytes + sizes(slot);
+    if (next > Math.max(0, freeBytes) || bytes >= partBytes || (bytes > 0 && next > MOVE_BYTES)) break;
+    [count, bytes] = [count + 1, next];
+  }
+  return firstSlots(due, count);
 }
 
-export function nextMoves(group: Group, evidence: Evidence): NextMoves {
+/** What can go now of the slots that are due from a source with keys. If it is none, perhaps why. */
+function partFor(
+  group: Group,
+  order: Order,
+  { from, slots: due }: Pick<Move, 'from' | 'slots'>,
+  imports: readonly Move[],
+  evidence: SlotEvidence,
+): { slots: Slots; lack?: string } {
+  const room = roomIn(group, findShard(group, order.to) as Shard, evidence) as Room;
+  const sources = [from, ...imports.map((move) => move.from)].map((id) => findShard(group, id) as Shard);
+  const held = sources.map((source) => bytesHeldBy(group, source, evidence));
+  // No survey is needed where even all that the sources hold would do.
+  if (held[0] <= MOVE_BYTES && held.reduce((sum, bytes) => sum + bytes) <= room.bytes) return { slots: due };
+  const loads = sources.map((source) => evidence.surveys?.loadsOf(source));
+  if (sources.some((source, index) => !loads[index] && evidence.surveys?.isAwaiting(source))) return { slots: [] };
+  const surveyed = bytesBySlot(loads.flatMap((known) => known ?? []));
+  const [sizes, ...others] = sources.map((source) => sizesIn(group, source, evidence, surveyed));
+  const comingBytes = imports.reduce((sum, { slots }, index) => sum + bytesIn(slots, others[index]), 0);
+  const slots = firstPartOf(due, sizes, room.bytes - comingBytes);
+  // What has arrived of other imports counts twice, so there may be room once they end.
+  if (slots.length > 0 || imports.length > 0) return { slots };
+  return { slots, lack: describeLack(room, bytesIn(due, sizes) - room.bytes, `those from shard ${from}`) };
+}
+
+export function nextMoves(group: Group, evidence: SlotEvidence): NextMoves {
   const moves: Move[] = [];
   const obstacles = new Set<string>();
   const { reassignment } = group;
-  if (!reassignment || (group.isPaused && reassignment.cause !== 'operator')) return { moves, obstacles: [] };
+  if (!reassignment) return { moves, obstacles: [] };
+  /** An abandoned shard's slots go even then: they carry no keys, and nobody serves them meanwhile. */
+  const isHeld = group.isPaused && reassignment.cause !== 'operator';
   const isFit = (shard: Shard, trouble: string | undefined): boolean => {
-    if (trouble) obstacles.add(`Slots wait for shard ${shard.id}, which ${trouble}.`);
+    if (trouble && !isHeld) obstacles.add(`Slots wait for shard ${shard.id}, which ${trouble}.`);
     return trouble === undefined;
   };
   const busy = [...group.moves];
@@ -65,24 +101,21 @@ export function nextMoves(group: Group, evidence: Evidence): NextMoves {
     const target = findShard(group, order.to);
     if (!target || !isFit(target, unfitnessOf(group, target, evidence) ?? wantOfCopies(group, target, evidence)))
       continue;
-    const imports = (): Move[] => busy.filter(({ to }) => to === target.id);
-    const waiting = withoutSlots(
-      order.slots,
-      imports()
-        .flatMap(({ slots }) => slots)
-        .sort(([left], [right]) => left - right),
-    );
+    const imports = busy.filter(({ to }) => to === target.id);
+    const waiting = withoutSlots(order.slots, unionOf(...imports.map(({ slots }) => slots)));
     for (const source of group.shards) {
       const hasKeys = source.fate !== 'abandoned';
-      if (imports().length >= MAX_IMPORTS || (hasKeys && busy.some(({ from }) => from === source.id))) continue;
+      if (imports.length >= MAX_IMPORTS || (hasKeys && (isHeld || busy.some(({ from }) => from === source.id))))
+        continue;
       const due = commonSlots(waiting, source.slots);
       if (due.length === 0 || (hasKeys && !isFit(source, unfitnessOf(group, source, evidence)))) continue;
-      const parts = Math.max(1, Math.ceil(bytesIn(due, group, source, evidence) / MOVE_BYTES));
-      const slots = firstSlots(due, Math.ceil(countSlots(due) / parts));
+      const { slots, lack } = hasKeys
+        ? partFor(group, order, { from: source.id, slots: due }, imports, evidence)
+        : { slots: due };
+      if (!isFit(target, lack) || slots.length === 0) continue;
       const id = `${group.version}.${source.id}.${target.id}`;
       const move = { id, from: source.id, to: target.id, fromEpoch: source.epoch, toEpoch: target.epoch, slots };
-      moves.push(move);
-      busy.push(move);
+      for (const list of [moves, busy, imports]) list.push(move);
     }
   }
   return { moves, obstacles: [...obstacles] };
