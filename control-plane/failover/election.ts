@@ -39,6 +39,7 @@ export function candidatesOf(group: Group, shard: Shard, evidence: Evidence): Ca
     .sort(
       (left, right) =>
         comparePositions(right.report.position, left.report.position) ||
+        prefers(({ id }) => !shard.leaving.includes(id) && !group.draining.includes(id), left, right) ||
         left.node.priority - right.node.priority ||
         prefers(({ zone }) => zone === homeZone, left, right) ||
         prefers(({ id }) => id === shard.lastMaster, left, right),

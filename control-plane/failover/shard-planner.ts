@@ -38,6 +38,7 @@ export class ShardPlanner {
 
   plan(group: Group, shard: Shard, evidence: Evidence, now: number): ShardStep | undefined {
     this.nextDeadline = Number.POSITIVE_INFINITY;
+    if (shard.fate === 'abandoned') return undefined;
     const master = findNode(group, shard.master);
     if (!master) return this.#elect(group, shard, evidence, now);
     const report = evidence.reportOf(master);

@@ -11,7 +11,8 @@ function step(shard: Shard, change: Partial<Shard>): Shard {
   const isMember = (id: NodeId | null): boolean => inSync.some((member) => member.id === id);
   invariant(master === null || isMember(master), 'the master is in sync');
   invariant(inSync.length > 0 && inSync.every(({ id }) => nodes.includes(id)), 'the in-sync set is of the shard');
-  const leaving = next.leaving.filter((id) => nodes.includes(id));
+  invariant(master === null || next.fate !== 'abandoned', 'an abandoned shard has no master');
+  const leaving = next.leaving.filter((id) => nodes.includes(id) && id !== master);
   return { ...next, leaving, inSync: inSync.map(bare), switchoverTo: isMember(switchoverTo) ? switchoverTo : null };
 }
 

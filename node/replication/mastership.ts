@@ -1,5 +1,7 @@
 // One epoch as master: who is waited for, what is confirmed, leases, and planned handover. Pure: events and the time
 // come in, and effects go out through `MasterEffects`.
+
+import { safeCountOf } from '../../protocol/copies.ts';
 import type { FollowRequest, NodeReport } from '../../protocol/link.ts';
 import { type GroupSpec, includesMember, type Member, type Position, type Shard } from '../../protocol/topology.ts';
 import { Damping } from './damping.ts';
@@ -173,6 +175,10 @@ export class Mastership {
     if (time > now && time < this.nextDeadline) this.nextDeadline = time;
   }
 
+  #isLeaving({ member: { id } }: Follower): boolean {
+    return this.#shard.leaving.includes(id) || !this.#shard.nodes.includes(id);
+  }
+
   /** The wait set grows before the in-sync set and shrinks after it, so it always contains it. */
   #adjustWaitSet(follower: Follower, now: number): void {
     const { id, incarnation } = follower.member;
@@ -181,9 +187,11 @@ export class Mastership {
       // A proposal can commit for as long as the version that it was made at stands.
       const mayBeInSync =
         includesMember(this.#shard.inSync, follower.member) || follower.proposedAtVersion === this.#shard.version;
-      if (!follower.failing || mayBeInSync) return;
+      if (mayBeInSync || !(follower.failing || this.#isLeaving(follower))) return;
       follower.waited = false;
-      this.#damping.left(incarnation, downAfterMs, now);
+      if (!this.#isLeaving(follower)) this.#damping.left(incarnation, downAfterMs, now);
+    } else if (this.#isLeaving(follower)) {
+      return;
     } else if (now < this.#damping.restsUntil(incarnation) && this.#shard.inSync.length >= minInSync) {
       this.resting.push(id);
     } else if (
@@ -259,16 +267,26 @@ export class Mastership {
     const { inSync, version } = this.#shard;
     const wanted = [this.#self];
     let differs = false;
+    let leavers: Member[] | undefined;
     for (const follower of this.followers.values()) {
       if (!follower.waited) continue;
       const committed = includesMember(inSync, follower.member);
       // Even where the set stays the same, a failing replica is only let go once the version has moved.
       if (follower.failing) differs = true;
       if (follower.failing || (!committed && follower.ackedOffset < follower.joinOffset)) continue;
+      if (this.#isLeaving(follower)) {
+        if (committed) leavers = [...(leavers ?? []), follower.member];
+        continue;
+      }
       wanted.push(follower.member);
       if (committed) continue;
       follower.proposedAtVersion = version;
       differs = true;
+    }
+    // Another may have failed since these were told to leave, and then the shard needs them.
+    for (const member of leavers ?? []) {
+      if (wanted.length < safeCountOf(this.#spec)) wanted.push(member);
+      else differs = true;
     }
     this.wantsInSync = differs ? wanted : null;
     if (differs && wanted.length === 1) this.#aloneAtVersion = version;

@@ -1,25 +1,33 @@
 // The reconciler: forming a declared group from spares, and giving out the slots.
 import { expect, test } from 'vitest';
 import type { Evidence } from '../../control-plane/health/evidence.ts';
-import { evenRange, reconcile } from '../../control-plane/placement/reconciler.ts';
+import { evenRange } from '../../control-plane/placement/forming.ts';
+import { reconcile } from '../../control-plane/placement/reconciler.ts';
 import { DEFAULT_SETTINGS } from '../../control-plane/raft/settings.ts';
 import type { NodeReport } from '../../protocol/link.ts';
 import { MAX_REPLICAS, MAX_SHARDS } from '../../protocol/rest.ts';
-import type { GroupSpec, NodeRecord } from '../../protocol/topology.ts';
+import { blankGroup, type GroupSpec, type NodeRecord } from '../../protocol/topology.ts';
 import { healthyShard } from './world.ts';
 
 function formed(spec: Partial<GroupSpec>, hosts: string[], keys: number[] = []) {
   const nodes = hosts.map(
-    (host, port) => ({ id: `${port}`.padStart(40), incarnation: 'i'.repeat(40), host, port }) as NodeRecord,
+    (host, port) =>
+      ({
+        id: `${port}`.padStart(40),
+        incarnation: 'i'.repeat(40),
+        host,
+        machine: host,
+        zone: null,
+        remote: false,
+        port,
+      }) as NodeRecord,
   );
   const evidence: Evidence = {
     healthOf: () => 'up',
     reportOf: ({ id }) => ({ keys: keys[Number(id)] ?? 0, logError: null }) as NodeReport,
   };
   const group = {
-    name: 'main',
-    version: 1,
-    shards: [],
+    ...blankGroup('main'),
     nodes,
     spec: { kind: 'sharded', replicas: 1, ...spec } as GroupSpec,
   };
