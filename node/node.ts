@@ -90,6 +90,9 @@ export class Node implements NodeFacts {
           process.exit(1);
         },
         changed: () => this.#refresh(),
+        logged: flush,
+        isFull: () => this.frontend.eviction.isFull,
+        shownChanged: () => this.frontend.watches.breakHidden(),
       });
     this.#refresh();
     setInterval(() => this.#sweeping || this.#sweep(), EXPIRY_INTERVAL_MS);
@@ -135,7 +138,9 @@ export class Node implements NodeFacts {
   #refresh(): void {
     const { frontend, storage } = this;
     const { admission, gate } = frontend;
-    const member = this.supervision?.member;
+    const { member, moves } = this.supervision ?? {};
+    if (storage.error !== undefined) moves?.giveUp('a master cannot write its log');
+    moves?.update();
     const hasData = !storage.isCopying && this.log.history.length > 0;
     const standing = member ? standingOf(member, hasData) : 'serving';
     const lacksCopies = member !== undefined && isShort(member);
@@ -144,8 +149,9 @@ export class Node implements NodeFacts {
     this.#lacksCopies = lacksCopies;
     if (standing !== admission.standing) this.#enter(standing, admission.standing);
     if (storage.refusal !== admission.logError) this.#noteLogError(storage.error);
-    if (admission.update(standing, member?.group, member?.shard, performance.now())) {
+    if (admission.update(standing, member?.group, member?.shard, moves?.heldSlots, performance.now())) {
       frontend.resumeWaiting();
+      frontend.keyWaits.sendOnMoved();
       frontend.pubsub.topologyChanged();
     }
     if (admission.isWaiting) this.#waitAlarm.ringBy(admission.waitUntil);
@@ -160,6 +166,7 @@ export class Node implements NodeFacts {
     }
     const stored = storage.safeOffset(member?.mastership?.needsDisk === true);
     frontend.advance(Math.min(stored, gate.lessee?.confirmedOffset ?? stored));
+    moves?.advance(Math.min(stored, member?.mastership?.confirmedOffset ?? stored));
   }
 
   #enter(standing: Standing, before: Standing): void {
@@ -169,7 +176,8 @@ export class Node implements NodeFacts {
     const isReplica = (state: Standing): boolean => ['following', 'standing-by', 'loading'].includes(state);
     // Without MOVED, closing is the only way to send clients that took this node for the master to the new one.
     const demoted = isReplica(standing) && !isReplica(before) && before !== 'spare';
-    if (demoted && !this.keyspace.slotted) frontend.noteDemotion(this.#wasAnnounced);
+    const released = standing === 'spare' && before !== 'unsure';
+    if ((demoted || released) && !this.keyspace.slotted) frontend.noteDemotion(this.#wasAnnounced);
     const { group, shard } = this.supervision?.member ?? {};
     this.#wasAnnounced = shard?.lastMaster === this.record.id;
     const level = standing === 'stranded' ? 'warn' : 'info';

@@ -84,6 +84,12 @@ export class EffectWriter {
     return this.#operands.count(code);
   }
 
+  /** For one that is encoded already. */
+  copy(source: Block, start: number, end: number): void {
+    const at = this.#reserve(end - start);
+    copyBytes(source, start, end, this.#frame.block, at);
+  }
+
   putLibrary(name: Span, source: Span): void {
     this.#add(Effect.putLibrary, 0, name, 0, source);
   }
@@ -147,15 +153,19 @@ export class EffectWriter {
 
   /** Returns where the key starts, and leaves it and the payload to the caller. */
   #begin(kind: number, database: number, keyLength: number, payloadLength: number): number {
-    const frame = this.#frame;
-    const frameHeader = frame.end === 0 ? FRAME_HEADER_BYTES : 0;
-    const size = EFFECT_HEADER_BYTES + keyLength + payloadLength;
-    const at = frame.reserve(frameHeader + size) + frameHeader;
-    const { view } = frame.block;
+    const at = this.#reserve(EFFECT_HEADER_BYTES + keyLength + payloadLength);
+    const { view } = this.#frame.block;
     view.setInt32(at, kind | (database << 8) | (keyLength << 16), true);
     view.setInt32(at + 4, payloadLength, true);
+    return at + EFFECT_HEADER_BYTES;
+  }
+
+  #reserve(size: number): number {
+    const frame = this.#frame;
+    const frameHeader = frame.end === 0 ? FRAME_HEADER_BYTES : 0;
+    const at = frame.reserve(frameHeader + size) + frameHeader;
     frame.end = at + size;
     this.#stepper = undefined;
-    return at + EFFECT_HEADER_BYTES;
+    return at;
   }
 }

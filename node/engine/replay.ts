@@ -4,7 +4,7 @@ import { FRAME_HEADER_BYTES, requireSense } from '../../protocol/frame.ts';
 import { isCount } from '../../protocol/shapes.ts';
 import { slotOf } from '../../protocol/slot.ts';
 import { NO_REF } from './arena.ts';
-import { EFFECT_HEADER_BYTES, Effect, NUMBER_BYTES } from './effects.ts';
+import { EFFECT_HEADER_BYTES, Effect, type EffectWriter, NUMBER_BYTES } from './effects.ts';
 import { Entry } from './entry.ts';
 import { hashOf, Key, MAX_KEY_BYTES } from './key.ts';
 import { DATABASE_COUNT, type Keyspace } from './keyspace.ts';
@@ -25,12 +25,14 @@ export interface ReplayTarget {
   readonly stores: readonly Store[];
   beginEpoch(epoch: number, writer: string, shard: string): void;
   endSnapshot(): void;
+  /** For frames from another shard, which may bring only some things. */
+  readonly admits?: (kind: number, slot: number) => boolean;
 }
 
 const keyEndOf = (view: DataView, at: number): number => at + EFFECT_HEADER_BYTES + view.getUint16(at + 2, true);
 const endOf = (view: DataView, at: number): number => keyEndOf(view, at) + view.getUint32(at + 4, true);
 
-const concernsKey = (kind: number): boolean => kind <= Effect.move || kind === Effect.steps;
+export const concernsKey = (kind: number): boolean => kind <= Effect.move || kind === Effect.steps;
 
 function fits(view: DataView, at: number, end: number): boolean {
   return at + EFFECT_HEADER_BYTES <= end && endOf(view, at) <= end && view.getUint8(at + 1) < DATABASE_COUNT;
@@ -38,7 +40,7 @@ function fits(view: DataView, at: number, end: number): boolean {
 
 export function replayFrame({ block, start, end }: Span, target: ReplayTarget): void {
   const { view, bytes } = block;
-  const { keyspace } = target;
+  const { keyspace, admits } = target;
   let at = start + FRAME_HEADER_BYTES;
   while (at < end) {
     requireSense(fits(view, at, end));
@@ -52,6 +54,7 @@ export function replayFrame({ block, start, end }: Span, target: ReplayTarget): 
     }
     touchExpected(records);
     for (let index = 0; index < count; index++, at = endOf(view, at)) {
+      if (admits !== undefined) requireSense(bytes[at + 1] === 0 && admits(bytes[at], slots[index]));
       const key = new Key(block, at + EFFECT_HEADER_BYTES, keyEndOf(view, at), hashes[index], slots[index]);
       const payload = new Slice(block, key.end, endOf(view, at));
       if (bytes[at] === Effect.putString) target.stores[bytes[at + 1]].putString(key, payload, NO_DEADLINE);
@@ -60,6 +63,15 @@ export function replayFrame({ block, start, end }: Span, target: ReplayTarget): 
       if (concernsKey(bytes[at])) keyspace.noteChange(bytes[at + 1], key);
     }
     keyspace.journal.changeCount += count;
+  }
+}
+
+/** For a frame of this node's own log. An effect on two keys is in one slot, as its command was. */
+export function copyEffectsIn(slotMask: Uint8Array, { block, start, end }: Span, writer: EffectWriter): void {
+  const { view, bytes } = block;
+  for (let at = start + FRAME_HEADER_BYTES; at < end; at = endOf(view, at)) {
+    if (concernsKey(bytes[at]) && slotMask[slotOf(bytes, at + EFFECT_HEADER_BYTES, keyEndOf(view, at))] === 1)
+      writer.copy(block, at, endOf(view, at));
   }
 }
 

@@ -31,6 +31,9 @@ const CONGESTED_WAIT_MS = 1;
 /** How long a write waits for a congested sink to take its collection. After that the pieces are buffered. */
 const PATIENCE_MS = 1000;
 
+/** Marks that full syncs and moves leave free, or the log could not be rewritten while they last. */
+export const KEPT_MARKS = 1;
+
 export interface SnapshotSink {
   /** May be called in the middle of a command, so it must not throw or touch the keyspace. */
   write(frame: Slice): void;

@@ -35,6 +35,7 @@ export class Log {
   shard: string | undefined;
   file: FrameSink | undefined;
   replicas: FrameSink | undefined;
+  moves: FrameSink | undefined;
   readonly #live: ReplayTarget;
   #history: History = [];
 
@@ -98,6 +99,13 @@ export class Log {
     this.#advance(frame);
   }
 
+  /** Makes a frame of another shard's log part of this one. */
+  adopt(frame: Slice, admits: ReplayTarget['admits']): void {
+    this.seal();
+    replayFrame(frame, { ...this.#live, admits });
+    this.#passOn(frame);
+  }
+
   /** Empties the keyspace, and returns the way to refill it from a snapshot that was taken at this point. */
   restartAt(offset: number, history: History, endSnapshot: () => void = () => {}): (frame: Span) => void {
     const { keyspace } = this;
@@ -113,6 +121,7 @@ export class Log {
     this.#advance(frame);
     this.replicas?.append(frame);
     this.file?.append(frame);
+    this.moves?.append(frame);
   };
 
   #advance(frame: Span): void {

@@ -115,6 +115,10 @@ export class Storage {
     return this.#identity.error;
   }
 
+  compactSoon(): void {
+    this.saver.schedule(this.#settings.appendonly ? 'rewrite' : 'save');
+  }
+
   /** Empties the keyspace for a full sync. The old files stay until the new ones are complete. May throw. */
   beginCopy(header: SnapshotHeader): void {
     if (this.#adoption) throw new Error('the last full sync is still being stored');

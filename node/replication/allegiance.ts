@@ -1,7 +1,7 @@
 // Which quorum a node obeys, where its sentinels are, and a copy of its group to rebuild a lost quorum from.
 import { join } from 'node:path';
 import type { Holding, NodeReport, Reign, Roster } from '../../protocol/link.ts';
-import { type Group, includesMember, type NodeRecord, shardOf } from '../../protocol/topology.ts';
+import { type Group, includesMember, type NodeId, type NodeRecord, shardOf } from '../../protocol/topology.ts';
 import { DamageError, readVersioned, writeVersioned } from '../../runtime/durable-file.ts';
 import { StartupError } from '../../runtime/startup-error.ts';
 
@@ -23,15 +23,21 @@ export function sameReign(left: Reign, right: Reign): boolean {
   return left.lineage === right.lineage && left.generation === right.generation;
 }
 
-/** What a rebuild believes. No failover changes it, so no failover waits for this file. */
-function outlineOf({ spec, shards, nodes }: Group): string {
+/**
+ * What a rebuild believes, and so what must be stored before the node acts on it. No failover changes it, so none waits
+ * for this file. Nor does a move between other shards: their own nodes have stored that.
+ */
+function outlineOf({ spec, shards, nodes, released, retiredEpoch }: Group, self: NodeId): string {
   const remote = nodes.flatMap((node) => (node.remote ? [node.id] : []));
   const promotedRemotes = shards.flatMap(({ inSync }) => inSync.flatMap(({ id }) => (remote.includes(id) ? [id] : [])));
-  return JSON.stringify([spec, remote, promotedRemotes, shards.map((shard) => [shard.id, shard.slots, shard.nodes])]);
+  const layout = shards.map((shard) => [shard.id, shard.fate, shard.nodes, shard.nodes.includes(self) && shard.slots]);
+  return JSON.stringify([spec, remote, promotedRemotes, layout, released, retiredEpoch]);
 }
 
-function addressesOf({ nodes }: Group): string {
-  return nodes.map(({ host, port }) => `${host} ${port}`).join();
+/** What is worth storing once the group is quiet. */
+function detailsOf({ nodes, shards, draining, isPaused, reassignment }: Group): string {
+  const addresses = nodes.map(({ host, port }) => `${host} ${port}`);
+  return JSON.stringify([addresses, shards.map(({ slots }) => slots), draining, isPaused, reassignment]);
 }
 
 /** A file that an earlier identity left would lead the node back to that one's sentinels. */
@@ -117,7 +123,7 @@ export class Allegiance {
     if (!serves && this.#current.copy?.group.name !== group.name) return;
     this.#current = { ...this.#current, reign: from, copy: { generation: from.generation, group } };
     const { copy } = this.#stored;
-    if (copy?.generation !== from.generation || outlineOf(copy.group) !== outlineOf(group)) this.#tryToStore();
+    if (copy?.generation !== from.generation || this.#outlinesDiffer(copy.group, group)) this.#tryToStore();
   }
 
   /** Returns whether it is news. */
@@ -138,7 +144,11 @@ export class Allegiance {
     if (this.#current.roster !== this.#stored.roster || (now && !then)) this.#tryToStore();
     else if (!now || !then || now === then) return;
     else if (now.version - then.version > VERSION_DRIFT) this.#tryToStore();
-    else if (outlineOf(now) + addressesOf(now) !== outlineOf(then) + addressesOf(then)) this.#tryToStore();
+    else if (this.#outlinesDiffer(now, then) || detailsOf(now) !== detailsOf(then)) this.#tryToStore();
+  }
+
+  #outlinesDiffer(one: Group, other: Group): boolean {
+    return outlineOf(one, this.#node.id) !== outlineOf(other, this.#node.id);
   }
 
   #obeys(from: Reign): boolean {

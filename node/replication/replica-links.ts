@@ -7,8 +7,9 @@ import { Link } from '../../runtime/link.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import { OutputWatch } from '../../runtime/output-watch.ts';
 import type { Wire } from '../../runtime/wire.ts';
-import { Snapshot } from '../engine/snapshot.ts';
+import { KEPT_MARKS, Snapshot } from '../engine/snapshot.ts';
 import type { FrameSink, Log } from '../log/log.ts';
+import type { MoveGreeting } from '../moves/move-frames.ts';
 import type { Identity } from '../persistence/identity.ts';
 import type { Acknowledgement } from './follower.ts';
 import type { MasterEffects } from './mastership.ts';
@@ -17,10 +18,10 @@ import { SyncBackoff } from './sync-backoff.ts';
 
 /** A snapshot's walk waits while this much is unsent. */
 const CONGESTED_BYTES = 1 << 20;
-/** Snapshot marks that full syncs leave free, or the log could not be rewritten while they last. */
-const KEPT_MARKS = 1;
 
 type StreamLimits = Pick<Settings<'node'>, 'clientOutputBufferLimit' | 'replTimeout'>;
+
+type Greeting = RelayGreeting | MoveGreeting;
 
 export type GuestLink = Pick<Link<unknown, never>, 'close' | 'refuse' | 'sendBinary'>;
 
@@ -31,7 +32,7 @@ export interface Guest {
 }
 
 export interface ReplicaEvents {
-  relayOffered?(link: GuestLink, greeting: RelayGreeting): Guest;
+  guestArrived?(link: GuestLink, greeting: Greeting): Guest;
   followRequested(request: FollowRequest): void;
   acknowledged(member: Member, acknowledgement: Acknowledgement): void;
   gone(member: Member): void;
@@ -39,7 +40,7 @@ export interface ReplicaEvents {
 
 interface Replica {
   readonly member: Member;
-  readonly link: Link<FollowRequest | RelayGreeting, ToFollower>;
+  readonly link: Link<FollowRequest | Greeting, ToFollower>;
   readonly limits: StreamLimits;
   readonly outputWatch: OutputWatch;
   streaming: boolean;
@@ -50,14 +51,14 @@ interface Replica {
   syncRequestedTo: number;
 }
 
-function isFollowRequest(message: FollowRequest | RelayGreeting): message is FollowRequest {
+function isFollowRequest(message: FollowRequest | Greeting): message is FollowRequest {
   const { type, member, position } = message as Partial<FollowRequest>;
   const hasPosition = position === null || typeof position?.offset === 'number';
   return type === 'follow' && typeof member?.id === 'string' && typeof member.incarnation === 'string' && hasPosition;
 }
 
-function isRelayGreeting(message: FollowRequest | RelayGreeting, deployment: string | null): message is RelayGreeting {
-  if (message.type !== 'relay' || typeof message.from !== 'string') return false;
+function isGreeting(message: FollowRequest | Greeting, deployment: string | null): message is Greeting {
+  if ((message.type !== 'relay' && message.type !== 'move') || typeof message.from !== 'string') return false;
   return deployment === null || message.deployment === null || message.deployment === deployment;
 }
 
@@ -90,8 +91,8 @@ export class ReplicaLinks implements MasterEffects, FrameSink {
       opened: () => link.send({ type: 'introduction', ...this.#identity.member }),
       message: (request) => {
         const { deployment } = this.#identity;
-        if (!replica && !guest && this.#events.relayOffered && isRelayGreeting(request, deployment)) {
-          guest = this.#events.relayOffered(link, request);
+        if (!replica && !guest && this.#events.guestArrived && isGreeting(request, deployment)) {
+          guest = this.#events.guestArrived(link, request);
           return;
         }
         if (guest || !isFollowRequest(request) || (deployment !== null && request.deployment !== deployment)) {

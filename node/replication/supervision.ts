@@ -18,9 +18,11 @@ import { Warnings } from '../../runtime/warnings.ts';
 import type { Log } from '../log/log.ts';
 import { roomOf } from '../memory/room.ts';
 import { Relay } from '../messaging/relay.ts';
+import { Moves, type MovesParts } from '../moves/moves.ts';
 import type { Identity } from '../persistence/identity.ts';
 import type { Storage } from '../persistence/storage.ts';
 import { Allegiance } from './allegiance.ts';
+import { letGoOfShard } from './former-data.ts';
 import type { FromThread, ThreadSetup, ToThread } from './heartbeats.ts';
 import { MasterLinks } from './master-links.ts';
 import { ReplicaLinks } from './replica-links.ts';
@@ -32,7 +34,7 @@ const HANDOVER_MS = 2000;
 /** A group that has not changed for this long is not in the middle of a failover. */
 const QUIET_MS = 1000;
 
-export interface SupervisionParts {
+export interface SupervisionParts extends Pick<MovesParts, 'isFull' | 'shownChanged' | 'logged'> {
   /** Where the node keeps whom it obeys, its sentinels and its group. */
   readonly dir: string;
   readonly node: NodeRecord;
@@ -56,6 +58,7 @@ export class Supervision {
   readonly member: ShardMember;
   readonly replicaLinks: ReplicaLinks;
   readonly relay: Relay;
+  readonly moves: Moves;
   readonly #masterLinks: MasterLinks;
   readonly #parts: SupervisionParts;
   readonly #allegiance: Allegiance;
@@ -77,7 +80,8 @@ export class Supervision {
     this.#warnings = new Warnings(logger);
     this.#allegiance = new Allegiance(parts.dir, parts.node, identity.deployment, (text) => this.#warnings.warn(text));
     const links = new ReplicaLinks(log, identity, dataSecret, logger, {
-      relayOffered: (link, greeting) => this.relay.admit(link, greeting),
+      guestArrived: (link, greeting) =>
+        greeting.type === 'relay' ? this.relay.admit(link, greeting) : this.moves.admit(link, greeting),
       followRequested: (request) => {
         this.member.followRequested(request, performance.now());
         this.#after();
@@ -99,6 +103,14 @@ export class Supervision {
       warn: (text) => this.#warnings.warn(text),
     });
     const changed = (): void => this.#after();
+    this.moves = log.moves = new Moves({
+      ...parts,
+      member: this.member,
+      secret: dataSecret,
+      deployment: () => identity.deployment,
+      reportNow: () => this.#thread.postMessage(this.#toThread(true)),
+      changed,
+    });
     this.#masterLinks = new MasterLinks({
       member: this.member,
       log,
@@ -149,6 +161,7 @@ export class Supervision {
   stop(): void {
     this.#thread.removeAllListeners('message');
     this.#masterLinks.stop();
+    this.moves.giveUp('a master is stopping');
   }
 
   #effectsThrough(links: ReplicaLinks): MemberEffects {
@@ -208,9 +221,16 @@ export class Supervision {
     member.adopt(group, performance.now());
     this.#masterLinks.update();
     this.relay.update();
+    if (member.isNamed && !shard && letGoOfShard(log, group, member.self)) this.#noteEmptied();
     if (hasNewPapers) this.#thread.postMessage(this.#withPapers());
     this.#after();
     if (member.isInSync) identity.setDoubt(false);
+  }
+
+  #noteEmptied(): void {
+    this.#parts.logger.info('dropped the data of the shard that this node has left');
+    // The old files would hold it until the next shard's data had outgrown them.
+    this.#parts.storage.compactSoon();
   }
 
   #tick(): void {
@@ -267,7 +287,7 @@ export class Supervision {
       keys: log.keyspace.keyCount,
       usedBytes: log.keyspace.usedBytes,
       roomBytes: roomOf(log.keyspace),
-      moves: [],
+      moves: this.moves.reports,
       whole: position !== null && !identity.isInDoubt && inSync !== undefined && identity.hasRunAs(inSync),
       onDisk: this.#isOnDisk(),
       following: position !== null && this.member.following?.streaming === true,

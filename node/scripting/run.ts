@@ -17,6 +17,10 @@ const UNKNOWN = refusals.because('Unknown command called from script');
 const WRONG_ARITY = refusals.because('Wrong number of args calling command from script');
 const NOT_ALLOWED = refusals.because('This Redis command is not allowed from script');
 const NO_WRITES = refusals.because('Write commands are not allowed from read-only scripts.');
+/** Not TRYAGAIN, on which clients would run a half-finished script again. */
+const SLOTS_MOVING = refusals.because(
+  'Script attempted to access the whole keyspace while slots are being handed over',
+);
 const NOT_LOCAL = refusals.because('Script attempted to access a non local key in a cluster node');
 const OTHER_SLOT = refusals.because('Script attempted to access keys that do not hash to the same slot');
 const NOT_BUSY = new Refusal('NOTBUSY No scripts in execution right now.');
@@ -133,15 +137,17 @@ export class Run {
     return this.#frontend.eviction.isFull && signature.flags.includes('denyoom') ? refusals.outOfMemory : undefined;
   }
 
-  #judgeRoute({ writes, touchesData }: Command<NodeCall>, route: number): Refusal | undefined {
-    const { admission, node } = this.#frontend;
+  #judgeRoute(command: Command<NodeCall>, route: number): Refusal | undefined {
+    const { writes, touchesData } = command;
+    const { admission, node, rules } = this.#frontend;
     const verdict = admission.check(writes, route, !touchesData || (this.call as NodeCall).session.readsReplica);
     if (verdict !== undefined) {
       if (writes && !node.isMaster) return refusals.readOnly;
       if (verdict === WAIT) return writes && admission.standing === 'short' ? this.#cannotWrite : NOT_LOCAL;
       return route === MANY_SLOTS || verdict.message.startsWith('MOVED ') ? NOT_LOCAL : verdict;
     }
-    if (route === NO_SLOT || this.#flags & Flag.crossSlot) return undefined;
+    if (route === NO_SLOT) return rules.judgeKeyless(command) && SLOTS_MOVING;
+    if (this.#flags & Flag.crossSlot) return undefined;
     if (this.#slot === NO_SLOT) this.#slot = route;
     return route === this.#slot ? undefined : OTHER_SLOT;
   }

@@ -1,6 +1,7 @@
 // Whether a data command may run here now, must wait a moment, or belongs elsewhere. Pure.
 import { type Refusal, refusals } from '../../protocol/resp/errors.ts';
 import { SLOT_COUNT } from '../../protocol/slot.ts';
+import type { Slots } from '../../protocol/slot-ranges.ts';
 import { findNode, type Group, type NodeRecord, type Shard } from '../../protocol/topology.ts';
 import type { ShardMember } from '../replication/shard-member.ts';
 
@@ -17,6 +18,8 @@ export function joinRoutes(one: number, other: number): number {
 /** Most obstacles clear within a failover, and a short wait is kinder than an error that clients pass on. */
 export const WAIT = Symbol('wait');
 const WAIT_MS = 2500;
+/** In place of a slot's owner: there is none, or its move is being decided. */
+const NOBODY = -1;
 
 export type Standing =
   /** A master, or a standalone node. */
@@ -61,9 +64,10 @@ export class Admission {
   isWaiting = true;
   logError: string | undefined;
   #group: Group | undefined;
+  #heldSlots: Slots | undefined;
   #ownShard = -1;
   /** The place in the group's shards of each slot's owner. */
-  readonly #owners = new Int16Array(SLOT_COUNT).fill(-1);
+  readonly #owners = new Int16Array(SLOT_COUNT).fill(NOBODY);
 
   constructor(standing: Standing, now: number) {
     this.standing = standing;
@@ -74,11 +78,25 @@ export class Admission {
     return this.#group?.spec?.kind === 'sharded';
   }
 
+  /** Some slots are between two masters. */
+  get holdsSlots(): boolean {
+    return (this.#heldSlots?.length ?? 0) > 0;
+  }
+
   /** Returns whether a command that was told to wait might now get another answer. */
-  update(standing: Standing, group: Group | undefined, shard: Shard | undefined, now: number): boolean {
-    const changed = standing !== this.standing || group !== this.#group;
-    if (standing !== this.standing) this.waitUntil = now + WAIT_MS;
-    if (group !== this.#group && group) this.#mapSlots(group, shard);
+  update(
+    standing: Standing,
+    group: Group | undefined,
+    shard: Shard | undefined,
+    heldSlots: Slots | undefined,
+    now: number,
+  ): boolean {
+    const isRemapped = group !== this.#group || heldSlots !== this.#heldSlots;
+    const changed = isRemapped || standing !== this.standing;
+    if (standing !== this.standing || (heldSlots !== this.#heldSlots && heldSlots?.length))
+      this.waitUntil = now + WAIT_MS;
+    this.#heldSlots = heldSlots;
+    if (isRemapped && group) this.#mapSlots(group, shard);
     const wasWaiting = this.isWaiting;
     this.standing = standing;
     this.isWaiting = now < this.waitUntil;
@@ -92,6 +110,16 @@ export class Admission {
     if (isOwn && this.standing === 'serving' && this.logError === undefined) return undefined;
     if (!isOwn && this.standing !== 'unsure') return this.#redirect(slot) ?? this.#waitOr(refusals.slotNotServed);
     return this.#checkOwn(writes, slot, readsReplica || slot === NO_SLOT);
+  }
+
+  /** For a command that needs all of the shard's slots to be settled. */
+  awaitDecision(): Refusal | typeof WAIT {
+    return this.#waitOr(refusals.slotsMoving);
+  }
+
+  /** Undefined unless the slot is another shard's. */
+  redirectionOf(slot: number): Refusal | undefined {
+    return this.isSharded && this.#owners[slot] !== this.#ownShard ? this.#redirect(slot) : undefined;
   }
 
   #checkOwn(writes: boolean, slot: number, readsReplica: boolean): Refusal | typeof WAIT | undefined {
@@ -131,9 +159,10 @@ export class Admission {
   #mapSlots(group: Group, own: Shard | undefined): void {
     this.#group = group;
     this.#ownShard = own ? group.shards.indexOf(own) : -1;
-    this.#owners.fill(-1);
+    this.#owners.fill(NOBODY);
     for (const [place, { slots }] of group.shards.entries()) {
       for (const [first, last] of slots) this.#owners.fill(place, first, last + 1);
     }
+    for (const [first, last] of this.#heldSlots ?? []) this.#owners.fill(NOBODY, first, last + 1);
   }
 }

@@ -29,7 +29,7 @@ export interface Blocker {
 
 const SHOW_THE_ROLE = ['role', 'info', 'readonly'];
 /** These send the client elsewhere, so they reach it as they are even from EXEC. */
-const REDIRECTION = /^(?:MOVED|CROSSSLOT|CLUSTERDOWN) /;
+const REDIRECTION = /^(?:MOVED|CROSSSLOT|CLUSTERDOWN|TRYAGAIN) /;
 
 export class Client extends Session implements Holder {
   db: Database;

@@ -96,6 +96,14 @@ export class KeyWaits implements KeyObserver {
     for (const interest of this.#registry.inDatabase(database)) this.#wake(interest);
   }
 
+  /** Call when slots may have gone to another shard. A command that is blocked has not run, so it can follow them. */
+  sendOnMoved(): void {
+    for (const { key, parties } of this.#registry.all()) {
+      const redirection = this.#frontend.admission.redirectionOf(key.slot);
+      if (redirection) for (const { client } of parties) client.interrupt(redirection);
+    }
+  }
+
   /** Call between commands. A retry may wake more keys, which are served in the same call. */
   serve(): void {
     for (const interest of this.#ready) {

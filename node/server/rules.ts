@@ -2,7 +2,7 @@
 import type { CommandFacts } from '../../protocol/commands/command-set.ts';
 import { type Refusal, refusals } from '../../protocol/resp/errors.ts';
 import type { Key } from '../engine/key.ts';
-import { WAIT } from './admission.ts';
+import { NO_SLOT, WAIT } from './admission.ts';
 import type { Client } from './client.ts';
 import type { Frontend } from './frontend.ts';
 import { isQueued, type Transaction } from './transaction.ts';
@@ -10,6 +10,7 @@ import { isQueued, type Transaction } from './transaction.ts';
 export type Verdict = Refusal | typeof WAIT | undefined;
 
 const WHILE_SUBSCRIBED = /^(?:[ps]?(?:un)?subscribe|ping|quit|reset)$/;
+const FLUSHES = ['flushall', 'flushdb'];
 const NOT_IN_TRANSACTION = refusals.because('Command not allowed inside a transaction');
 
 export class Rules {
@@ -46,11 +47,24 @@ export class Rules {
     return offsets.every((offset) => offset <= writtenOffset) ? undefined : refusals.logFailing(admission.logError);
   }
 
+  /**
+   * For a command on the whole keyspace. It must not see slots that may be another master's by now, and a flush must not
+   * leave half a move standing.
+   */
+  judgeKeyless({ name, touchesData }: CommandFacts): Verdict {
+    const { admission, node } = this.#frontend;
+    const moves = node.supervision?.moves;
+    if (!touchesData || !moves?.isActive) return undefined;
+    const isSettled = FLUSHES.includes(name) ? moves.giveUp('a shard was flushed') : !admission.holdsSlots;
+    return isSettled ? undefined : admission.awaitDecision();
+  }
+
   #judgeRole(client: Client, command: CommandFacts, route: number): Verdict {
     if (!command.isRouted) return undefined;
     const { admission } = this.#frontend;
     const verdict = admission.check(command.mayWrite, route, client.readsReplica);
-    if (verdict === undefined || command.writes) return verdict;
+    if (verdict === undefined) return route === NO_SLOT || !command.hasKeys ? this.judgeKeyless(command) : undefined;
+    if (command.writes) return verdict;
     if (command.group === 'pubsub') return admission.check(false, route, true);
     // A script that cannot write here may still only read.
     return command.mayWrite && verdict !== WAIT ? admission.check(false, route, client.readsReplica) : verdict;

@@ -73,6 +73,13 @@ export class Watches implements KeyObserver {
     this.#watches.delete(client);
   }
 
+  /** The keys of a slot that is leaving may change where this node cannot see it. */
+  breakHidden(): void {
+    const { stores } = this.#keyspace;
+    for (const { database, key } of this.#registry.all())
+      if (stores[database].records.isHidden(key.slot)) this.changed(database, key);
+  }
+
   changed(database: number, key: Key): void {
     for (const watch of this.#registry.find(database, key)?.parties ?? []) this.#break(watch, key);
   }

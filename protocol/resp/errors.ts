@@ -31,6 +31,7 @@ export const refusals = {
   noAuth: new Refusal('NOAUTH Authentication required.'),
   wrongPassword: new Refusal('WRONGPASS invalid username-password pair or user is disabled.'),
   crossSlot: new Refusal("CROSSSLOT Keys in request don't hash to the same slot"),
+  slotsMoving: new Refusal('TRYAGAIN Slots are being handed over'),
   slotNotServed: new Refusal('CLUSTERDOWN Hash slot not served'),
   clusterDown: new Refusal('CLUSTERDOWN The cluster is down'),
   notClustered: new Refusal('ERR This instance has cluster support disabled'),

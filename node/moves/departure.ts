@@ -1,0 +1,94 @@
+// The source's side of one move: how fast it may send, when it pauses the slots, and when it asks for the abort. Pure.
+import type { GroupSpec } from '../../protocol/topology.ts';
+import { NO_VOLUME, type Volume } from './move-frames.ts';
+
+/** What the target has yet to work through stands before its own clients' writes, so it is kept to a few milliseconds. */
+const WINDOW_BYTES = 512 * 1024;
+/** Writes that come faster than the target takes them pile up here. The largest frame does not count. */
+const MAX_UNHELD_BYTES = 256 << 20;
+/** How long the pause is put off in the hope that the target catches up, and so makes it short. */
+const CATCH_UP_MS = 1000;
+/** How long the slots may be paused before the abort is asked for. */
+const DECISION_MS = 1000;
+
+export type Pace = Pick<GroupSpec, 'moveBytesPerSecond' | 'downAfterMs' | 'busyAfterMs'>;
+
+export class Departure {
+  /** Nothing undoes it. Only the decision ends it, and this object with it. */
+  isPaused = false;
+  error: string | undefined;
+  sent = NO_VOLUME;
+  pace: Pace;
+  #held = NO_VOLUME;
+  #largestFrameBytes = 0;
+  /** What was sent ahead of the rate limit. */
+  #debtBytes = 0;
+  #paidAt: number;
+  /** Since when the target has owed an answer. */
+  #owedSince: number;
+  #walkedAt = Number.POSITIVE_INFINITY;
+
+  constructor(pace: Pace, now: number) {
+    this.pace = pace;
+    this.#paidAt = this.#owedSince = now;
+  }
+
+  get hasWalked(): boolean {
+    return Number.isFinite(this.#walkedAt);
+  }
+
+  fail(reason: string): void {
+    this.error ??= reason;
+  }
+
+  noteSent(kind: keyof Volume, bytes: number, now: number): void {
+    if (this.#isAllHeld) [this.#owedSince, this.#largestFrameBytes] = [now, 0];
+    this.#largestFrameBytes = Math.max(this.#largestFrameBytes, bytes);
+    this.sent = { ...this.sent, [kind]: this.sent[kind] + bytes };
+    if (kind === 'snapshot') this.#debtBytes = this.#debtAt(now) + bytes;
+    if (this.#unheld('changes') - this.#largestFrameBytes > MAX_UNHELD_BYTES)
+      this.fail('the slots are written faster than the target takes them in');
+  }
+
+  noteHeld(held: Volume, now: number): void {
+    this.#held = held;
+    this.#owedSince = now;
+  }
+
+  noteWalked(now: number): void {
+    this.#walkedAt = now;
+  }
+
+  /** A write that waits for a big value is not kept waiting by the rate limit. */
+  mayWalk(isAwaited: boolean, now: number): boolean {
+    return this.#unheld('snapshot') < WINDOW_BYTES && (isAwaited || this.#debtAt(now) === 0);
+  }
+
+  /** Call often. `isUnrivalled` once no earlier master can be serving reads. True if the slots have just been paused. */
+  settle(isUnrivalled: boolean, now: number): boolean {
+    const { downAfterMs, busyAfterMs } = this.pace;
+    const owedMs = now - this.#owedSince;
+    if (this.isPaused && owedMs > Math.max(DECISION_MS, 2 * downAfterMs)) this.fail('it was not decided in time');
+    if (!this.#isAllHeld && owedMs > downAfterMs + busyAfterMs) this.fail('the target does not answer');
+    if (this.isPaused || this.error !== undefined || !this.hasWalked) return false;
+    const isClose = this.#unheld('changes') < WINDOW_BYTES || now > this.#walkedAt + CATCH_UP_MS;
+    this.isPaused = isUnrivalled && isClose && this.#unheld('snapshot') === 0 && this.#debtAt(now) === 0;
+    if (this.isPaused) this.#owedSince = now;
+    return this.isPaused;
+  }
+
+  get #isAllHeld(): boolean {
+    return this.#unheld('snapshot') + this.#unheld('changes') === 0;
+  }
+
+  #unheld(kind: keyof Volume): number {
+    return this.sent[kind] - this.#held[kind];
+  }
+
+  #debtAt(now: number): number {
+    const rate = this.pace.moveBytesPerSecond;
+    this.#debtBytes = rate === 0 ? 0 : Math.max(0, this.#debtBytes - ((now - this.#paidAt) * rate) / 1000);
+    this.#paidAt = now;
+    return this.#debtBytes;
+  }
+}
