@@ -1,9 +1,10 @@
 // Writes that are on two nodes before the client hears of them: Picket's plain SET, beside Valkey's SETs with one
 // `WAIT 1` behind each pipeline. Both log at both ends, and the master, the replica and the load share the machine.
 import { Deployment } from '../test/harness/deployment.ts';
-import { freePorts, HOST, type Lab, until } from '../test/harness/lab.ts';
-import { answering, ask, type Flags, type Server, toArguments } from '../test/harness/servers.ts';
+import { HOST, type Lab, until } from '../test/harness/lab.ts';
+import { ask, type Server } from '../test/harness/servers.ts';
 import { inLab, median, printHead, printRow, spread } from './report.ts';
+import { LOG, startValkeyMember } from './servers.ts';
 
 const KEYS = 1e6;
 const VALUE_BYTES = 32;
@@ -13,8 +14,6 @@ const CASES = [
   [1, 150_000],
   [16, 1_000_000],
 ];
-/** Rewrites are off on both sides, so that no run pays for the runs before it. */
-const LOG: Flags = { appendonly: 'yes', appendfsync: 'everysec', 'auto-aof-rewrite-percentage': 0, save: '' };
 
 interface Contender {
   readonly master: Server;
@@ -22,17 +21,9 @@ interface Contender {
   readonly ending: readonly (string | number)[];
 }
 
-async function startValkey(lab: Lab, flags: Flags): Promise<Server> {
-  const [dir, port] = [lab.folder(), await freePorts()];
-  const program = lab.run(['valkey-server', ...toArguments({ dir, bind: HOST, port, ...LOG, ...flags })]);
-  const server = { host: HOST, port, dir, program };
-  await answering(lab, server);
-  return server;
-}
-
 async function startValkeyPair(lab: Lab): Promise<Server> {
-  const master = await startValkey(lab, { 'repl-diskless-sync-delay': 0 });
-  await ask(lab, await startValkey(lab, {}), 'REPLICAOF', HOST, master.port);
+  const master = await startValkeyMember(lab);
+  await ask(lab, await startValkeyMember(lab), 'REPLICAOF', HOST, master.port);
   await until('a linked replica', async () => (await ask(lab, master, 'WAIT', 1, 100)) === 1);
   return master;
 }

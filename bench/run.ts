@@ -6,8 +6,10 @@ import { benchCapacity } from './capacity.ts';
 import { benchEviction } from './eviction.ts';
 import { benchFailover, FAULTS } from './failover.ts';
 import { movePrivate } from './machines.ts';
+import { benchMassFailover } from './mass-failover.ts';
 import { benchPersistence } from './persistence.ts';
 import { benchReplication } from './replication.ts';
+import { benchReshard } from './reshard.ts';
 import { SYSTEMS } from './systems.ts';
 import { benchThroughput } from './throughput.ts';
 import { benchTypes, TYPES } from './types.ts';
@@ -15,6 +17,8 @@ import { benchSoak, benchStartup } from './up.ts';
 
 const USUAL_PARTS = [
   'failover',
+  'mass-failover',
+  'reshard',
   'throughput',
   'types',
   'eviction',
@@ -32,15 +36,19 @@ const program = new Command('npm run bench --')
   .addOption(among('--types <names...>', Object.keys(TYPES)))
   .option('--runs <count>', 'runs behind each median', Number, 5)
   .option('--keys <count>', 'the keys that are saved, loaded and copied', Number, 5_000_000)
+  .option('--reshard-keys <count>', 'the keys of the group that gets a fourth shard', Number, 3_000_000)
+  .option('--shards <count>', 'the shards of the mass failover', Number, 15)
   .option('--minutes <count>', 'the length of the soak', Number, 10)
   .parse();
 const parts: string[] = program.processedArgs[0];
-const { systems, faults, types, runs, keys, minutes } = program.opts<{
+const { systems, faults, types, runs, keys, reshardKeys, shards, minutes } = program.opts<{
   systems: string[];
   faults: string[];
   types: string[];
   runs: number;
   keys: number;
+  reshardKeys: number;
+  shards: number;
   minutes: number;
 }>();
 
@@ -51,6 +59,8 @@ if (cuts) movePrivate();
 
 console.log(`${cpus().length} x ${cpus()[0].model}, Node ${process.version}`);
 if (parts.includes('failover')) await benchFailover(systems, faults, runs);
+if (parts.includes('mass-failover')) await benchMassFailover(shards, runs);
+if (parts.includes('reshard')) await benchReshard(reshardKeys, runs);
 if (parts.includes('throughput')) await benchThroughput(runs);
 if (parts.includes('types')) await benchTypes(types, runs);
 if (parts.includes('eviction')) await benchEviction();

@@ -1,5 +1,4 @@
 // The replicated systems whose failovers are compared, each started with the same timeout.
-import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Redis } from 'ioredis';
@@ -8,6 +7,7 @@ import type { GroupDeclaration, GroupView, SentinelsView } from '../protocol/res
 import { type Lab, PICKET, until } from '../test/harness/lab.ts';
 import { answering, ask, type Flags, info, toArguments } from '../test/harness/servers.ts';
 import { Machine } from './machines.ts';
+import { formCluster, untilLinked } from './valkey-cluster.ts';
 
 /** In a slot of the first shard. */
 export const KEY_PREFIX = '{hello}';
@@ -78,21 +78,10 @@ async function startValkeys(lab: Lab, nodes: Machine[], flags: Flags): Promise<v
   for (const node of nodes) await answering(lab, node);
 }
 
-async function untilLinked(lab: Lab, nodes: Machine[], replicaCount: number): Promise<void> {
-  const linked = async (): Promise<number> =>
-    (await Promise.all(nodes.map((node) => info(lab, node)))).filter((fields) => fields.master_link_status === 'up')
-      .length;
-  await until('linked replicas', async () => (await linked()) === replicaCount);
-}
-
 async function startValkeyCluster(lab: Lab, downAfterMs: number): Promise<System> {
   const nodes = await Machine.several(lab, 6);
   await startValkeys(lab, nodes, { 'cluster-enabled': 'yes', 'cluster-node-timeout': downAfterMs });
-  const create = ['--cluster', 'create', ...nodes.map(formatAddress), '--cluster-replicas', '1', '--cluster-yes'];
-  execFileSync('valkey-cli', ['--pass', nodes[0].password, ...create], { stdio: 'ignore' });
-  await untilLinked(lab, nodes, 3);
-  for (const node of nodes)
-    await until('a cluster', async () => /cluster_state:ok/.test(`${await ask(lab, node, 'CLUSTER', 'INFO')}`));
+  await formCluster(lab, nodes, 1);
   async function switchOver(master: Machine): Promise<unknown> {
     const { slave0 } = await info(lab, master);
     return ask(lab, nodes.find(({ port }) => slave0.includes(`port=${port},`)) as Machine, 'CLUSTER', 'FAILOVER');

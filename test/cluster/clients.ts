@@ -1,7 +1,14 @@
 // The clients that applications use, each with its default options, behind one small interface.
 import { Cluster, Redis } from 'ioredis';
 import { createCluster, createSentinel } from 'redis';
+import type { Address } from '../../protocol/address.ts';
 import { type Deployment, GROUP } from '../harness/deployment.ts';
+
+/** Where a client starts to look. */
+export interface Seeds {
+  readonly nodes: readonly Address[];
+  readonly sentinels: readonly Address[];
+}
 
 export interface Application {
   set(key: string, value: string): Promise<unknown>;
@@ -20,7 +27,7 @@ export const LIBRARIES: Library[] = ['ioredis', 'node-redis'];
 
 const ignore = (): void => {};
 
-export function connectIoredis({ nodes, sentinels }: Deployment, kind: Kind, options = {}): Cluster | Redis {
+export function connectIoredis({ nodes, sentinels }: Seeds, kind: Kind, options = {}): Cluster | Redis {
   const client =
     kind === 'sharded'
       ? new Cluster(
@@ -32,8 +39,8 @@ export function connectIoredis({ nodes, sentinels }: Deployment, kind: Kind, opt
   return client;
 }
 
-function openIoredis(deployment: Deployment, kind: Kind): Application {
-  const client = connectIoredis(deployment, kind);
+function openIoredis(seeds: Seeds, kind: Kind): Application {
+  const client = connectIoredis(seeds, kind);
   return {
     set: (key, value) => client.set(key, value),
     incr: (key) => client.incr(key),
@@ -47,7 +54,7 @@ function openIoredis(deployment: Deployment, kind: Kind): Application {
   };
 }
 
-async function openNodeRedis({ nodes, sentinels }: Deployment, kind: Kind): Promise<Application> {
+async function openNodeRedis({ nodes, sentinels }: Seeds, kind: Kind): Promise<Application> {
   const client =
     kind === 'sharded'
       ? createCluster({ rootNodes: nodes.map(({ host, port }) => ({ socket: { host, port } })) })
@@ -65,6 +72,10 @@ async function openNodeRedis({ nodes, sentinels }: Deployment, kind: Kind): Prom
   };
 }
 
+export async function openApplication(seeds: Seeds, kind: Kind, library: Library): Promise<Application> {
+  return (library === 'ioredis' ? openIoredis : openNodeRedis)(seeds, kind);
+}
+
 /** Runs `use` with a client that finds the group the way that its kind calls for. */
 export async function withApplication<Result>(
   deployment: Deployment,
@@ -72,7 +83,7 @@ export async function withApplication<Result>(
   use: (application: Application) => Promise<Result>,
 ): Promise<Result> {
   const { kind } = await deployment.group();
-  const application = await (library === 'ioredis' ? openIoredis : openNodeRedis)(deployment, kind);
+  const application = await openApplication(deployment, kind, library);
   try {
     return await use(application);
   } finally {

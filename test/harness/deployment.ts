@@ -137,6 +137,20 @@ export class Deployment {
     return views[0];
   }
 
+  /** Changes these fields of the declaration, and keeps the others. */
+  async declare(changes: Partial<GroupDeclaration>): Promise<GroupView> {
+    return this.rest('PUT', `/groups/${GROUP}`, { ...(await this.group()).declared, ...changes });
+  }
+
+  /** Starts nodes, and waits until the group has them as spares. */
+  async addSpares(count: number): Promise<void> {
+    const ports: number[] = [];
+    while (ports.length < count) ports.push((await this.addNode()).port);
+    await this.groupWhere('the spares', ({ spares }) =>
+      ports.every((port) => spares.some((spare) => spare.port === port && spare.health === 'up')),
+    );
+  }
+
   /** The latest process that was started on the node's port. */
   serverOf(node: NodeView | null): Server {
     const server = this.nodes.findLast(({ port }) => port === node?.port);
