@@ -9,12 +9,13 @@ import {
   type Order,
   type Shard,
 } from '../../protocol/topology.ts';
+import type { Evidence } from '../health/evidence.ts';
 import type { Change } from '../topology/changes.ts';
 import { reassignmentOf } from '../topology/move-steps.ts';
 import { type Measure, rebalanceOrders, weightsOf } from './rebalance.ts';
 import { bytesHeldBy, misfitOf } from './room.ts';
 import { unfitnessOf } from './steps.ts';
-import { ANSWER_WAIT_MS, type SlotEvidence } from './surveys.ts';
+import { ANSWER_WAIT_MS, type Surveys } from './surveys.ts';
 
 export const DEFAULT_BALANCE_AFTER_MS = 60_000;
 /** A shard is uneven when it is off the mean by this share of it, and by this amount. */
@@ -30,6 +31,8 @@ const LONGEST_WAIT = 64;
 /** After this many of its present waits with no rebalancing, a group's wait is halved. */
 const CALM = 16;
 
+type Surveyor = Evidence & { readonly surveys: Surveys };
+
 interface Watch {
   readonly by: Measure;
   /** It doubles with each rebalancing, so a load that keeps shifting is soon left alone. */
@@ -43,7 +46,7 @@ interface Watch {
   isRebalancing: boolean;
 }
 
-function isSettled(group: Group, spec: GroupSpec, evidence: SlotEvidence): boolean {
+function isSettled(group: Group, spec: GroupSpec, evidence: Surveyor): boolean {
   const isWhole = (shard: Shard): boolean => {
     const local = nodesOf(group, shard).filter(({ remote }) => !remote);
     const isInSync = local.every((node) => evidence.healthOf(node) === 'up' && includesMember(shard.inSync, node));
@@ -56,10 +59,10 @@ function isSettled(group: Group, spec: GroupSpec, evidence: SlotEvidence): boole
 const isKnown = <Value>(value: Value | undefined): value is Value => value !== undefined;
 
 /** Only traffic has to be asked for, and then only each shard's total. */
-function weigh(group: Group, { by, lookAt }: Watch, evidence: SlotEvidence): (number | undefined)[] {
+function weigh(group: Group, { by, lookAt }: Watch, evidence: Surveyor): (number | undefined)[] {
   return group.shards.map((shard) => {
     if (by === 'slots') return countSlots(shard.slots);
-    return by === 'memory' ? bytesHeldBy(group, shard, evidence) : evidence.surveys?.trafficOf(shard, lookAt);
+    return by === 'memory' ? bytesHeldBy(group, shard, evidence) : evidence.surveys.trafficOf(shard, lookAt);
   });
 }
 
@@ -89,7 +92,7 @@ export class Balancer {
   readonly #watches = new Map<string, Watch>();
 
   /** Call at least once a second. It costs nothing for a group that does not balance. */
-  plan(group: Group, evidence: SlotEvidence, now: number): Change | undefined {
+  plan(group: Group, evidence: Surveyor, now: number): Change | undefined {
     const { spec, name } = group;
     if (!spec || spec.balance === 'off' || group.shards.length < 2) {
       this.#watches.delete(name);
@@ -138,7 +141,7 @@ function startOver(watch: Watch, lookAt: number): void {
   watch.lookAt = lookAt;
 }
 
-function look(group: Group, watch: Watch, afterMs: number, evidence: SlotEvidence, now: number): void {
+function look(group: Group, watch: Watch, afterMs: number, evidence: Surveyor, now: number): void {
   const weights = weigh(group, watch, evidence);
   if (!weights.every(isKnown)) {
     if (now - watch.lookAt > 3 * ANSWER_WAIT_MS) startOver(watch, now + afterMs / LOOKS_PER_WAIT);
@@ -156,9 +159,9 @@ function look(group: Group, watch: Watch, afterMs: number, evidence: SlotEvidenc
 }
 
 /** It plans once. If that comes to nothing, or the change is lost, the wait starts again. */
-function rebalance(group: Group, watch: Watch, dueAt: number, evidence: SlotEvidence, now: number): Change | undefined {
+function rebalance(group: Group, watch: Watch, dueAt: number, evidence: Surveyor, now: number): Change | undefined {
   const { by } = watch;
-  const surveyed = group.shards.map((shard) => evidence.surveys?.loadsOf(shard, dueAt));
+  const surveyed = group.shards.map((shard) => evidence.surveys.loadsOf(shard, dueAt));
   const isComplete = surveyed.every(isKnown);
   if (isComplete || now - dueAt > 3 * ANSWER_WAIT_MS) startOver(watch, now);
   if (!isComplete) return undefined;

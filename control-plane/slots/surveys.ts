@@ -4,8 +4,8 @@ import { eachSlot } from '../../protocol/slot-ranges.ts';
 import { type Member, masterMember, type NodeId, type Shard } from '../../protocol/topology.ts';
 import type { Evidence } from '../health/evidence.ts';
 
-/** A forecast has nobody to ask. */
-export type SlotEvidence = Evidence & { readonly surveys?: Surveys };
+/** A forecast has nobody to ask, and brings its own answers or none. */
+export type SlotEvidence = Evidence & { readonly surveys?: Pick<Surveys, 'loadsOf' | 'isAwaiting'> };
 
 /** An answer that has not come by then is asked for again. */
 export const ANSWER_WAIT_MS = 1000;

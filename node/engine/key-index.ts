@@ -9,6 +9,8 @@ const splitting = new Int32Array(2 << MAX_BITS);
 export class KeyIndex {
   count = 0;
   expiringCount = 0;
+  /** Of its records in the arena. */
+  cellBytes = 0;
   #directory: KeyTable[];
   #depth = 0;
 

@@ -70,6 +70,12 @@ export class Records {
     return this.#indexes[slot]?.count ?? 0;
   }
 
+  /** Of the slot's records, with their share of the index. */
+  bytesIn(slot: number): number {
+    const index = this.#indexes[slot];
+    return index?.count ? index.cellBytes + Math.round((this.indexSize.bytes * index.count) / this.count) : 0;
+  }
+
   /** For reading only: a slot that never had a key gives a shared empty table. */
   tableOf(slot: number, hash: number): KeyTable {
     const index = this.#indexes[slot];
@@ -143,7 +149,7 @@ export class Records {
     let use: Use;
     if (old === NO_REF) {
       use = this.#usage.first(key);
-      ref = arena.allocate(size);
+      ref = this.#allocate(index, size);
       copyBytes(key.block, key.start, key.end, arena.blockOf(ref), offsetOf(ref) + record.HEADER_BYTES);
       this.count++;
       if (index.count++ === 0 && this.isHidden(key.slot)) this.hiddenSlots.add(key.slot);
@@ -151,11 +157,11 @@ export class Records {
       const block = arena.blockOf(old);
       const at = offsetOf(old);
       use = this.#usage.next(record.usageOf(block.view, at), key);
-      if (sizeClassOf(size) !== sizeClassOf(record.sizeOf(block.view, at))) ref = arena.allocate(size);
+      if (sizeClassOf(size) !== sizeClassOf(record.sizeOf(block.view, at))) ref = this.#allocate(index, size);
       if (record.hasDeadline(block.view, at)) this.#countExpiring(index, -1);
       if (ref !== old) {
         copyBytes(block, at, at + record.HEADER_BYTES + keyLength + keptLength, arena.blockOf(ref), offsetOf(ref));
-        arena.free(old);
+        this.#free(index, old);
       }
     }
     if (ref !== old) table.fill(cell, key.hash, ref);
@@ -181,12 +187,13 @@ export class Records {
     const cellBytes = arena.cellBytesAt(old);
     // A cell that is a little too big is kept, or a value that shrinks and grows by turns would move each time.
     if (size + growth > cellBytes || (growth < 0 && size + growth < cellBytes - (cellBytes >> 2))) {
-      ref = arena.allocate(size + growth);
+      const index = this.#indexOf(key.slot);
+      ref = this.#allocate(index, size + growth);
       const table = this.tableOf(key.slot, key.hash);
       table.fill(table.locate(key, arena), key.hash, ref);
       copyBytes(block, at, cut, arena.blockOf(ref), offsetOf(ref));
       copyBytes(block, tail, at + size, arena.blockOf(ref), offsetOf(ref) + tail - at + growth);
-      arena.free(old);
+      this.#free(index, old);
     } else if (growth !== 0 && tail < at + size) {
       block.bytes.copyWithin(tail + growth, tail, at + size);
     }
@@ -200,11 +207,12 @@ export class Records {
     const { block, slot, hash } = this.keyOf(old);
     const at = offsetOf(old);
     const size = record.sizeOf(block.view, at);
-    const ref = arena.allocate(size);
+    const index = this.#indexOf(slot);
+    const ref = this.#allocate(index, size);
     copyBytes(block, at, at + size, arena.blockOf(ref), offsetOf(ref));
     const table = this.tableOf(slot, hash);
     table.fill(table.locateRef(hash, old), hash, ref);
-    arena.free(old);
+    this.#free(index, old);
   }
 
   remove(key: Key): void {
@@ -216,7 +224,7 @@ export class Records {
     if (record.hasDeadline(this.viewOf(ref), offsetOf(ref))) this.#countExpiring(index, -1);
     this.count--;
     if (--index.count === 0 && this.hiddenSlots.delete(key.slot)) this.#indexes[key.slot] = undefined;
-    this.arena.free(ref);
+    this.#free(index, ref);
     table.vacate(cell);
     if (table.isSparse) table.resize(table.bits - 1);
   }
@@ -263,6 +271,17 @@ export class Records {
       from = reached;
     }
     return HASH_SPACE;
+  }
+
+  #allocate(index: KeyIndex, bytes: number): Ref {
+    const ref = this.arena.allocate(bytes);
+    index.cellBytes += this.arena.cellBytesAt(ref);
+    return ref;
+  }
+
+  #free(index: KeyIndex, ref: Ref): void {
+    index.cellBytes -= this.arena.cellBytesAt(ref);
+    this.arena.free(ref);
   }
 
   #countExpiring(index: KeyIndex, change: number): void {

@@ -42,6 +42,10 @@ export class Store {
     return this.records.arena.usedBytes + this.#objects.usedBytes;
   }
 
+  bytesIn(slot: number): number {
+    return this.records.bytesIn(slot) + this.#objects.bytesIn(slot);
+  }
+
   bytesOf(ref: Ref): number {
     return this.records.arena.cellBytesAt(ref) + (this.objectOf(ref)?.usedBytes ?? 0);
   }
@@ -177,7 +181,7 @@ export class Store {
   #putObject(key: Key, type: number, object: ValueObject, deadline: number): Ref {
     const ref = this.#replace(key, type, record.HAS_OBJECT, OBJECT_NUMBER_BYTES, deadline);
     const { block, start } = this.records.packedValueOf(ref);
-    block.view.setInt32(start, this.#objects.add(object), true);
+    block.view.setInt32(start, this.#objects.add(object, key.slot), true);
     return ref;
   }
 

@@ -1,4 +1,4 @@
-// Counts and times every command, for INFO, SLOWLOG, LATENCY and MONITOR.
+// Counts and times every command, for INFO, SLOWLOG, LATENCY, MONITOR and the slots' statistics.
 //
 // Reading the clock costs a tenth of a GET. So the cheap commands that follow each other in a client's batch are timed
 // as one run, and share its time equally. Any other command is timed by itself, from the reading before it.
@@ -6,12 +6,14 @@ import type { CommandFacts } from '../../protocol/commands/command-set.ts';
 import type { Settings } from '../../protocol/options.ts';
 import { Arguments } from '../../protocol/resp/arguments.ts';
 import type { Refusal } from '../../protocol/resp/errors.ts';
+import type { Slots } from '../../protocol/slot-ranges.ts';
 import type { NodeCall } from '../commands/call.ts';
 import { NODE_COMMANDS } from '../commands/node-commands.ts';
 import type { Client } from '../server/client.ts';
 import type { Frontend } from '../server/frontend.ts';
 import { LatencyEvents } from './latency-events.ts';
 import { feedMonitors } from './monitors.ts';
+import { SlotTraffic } from './slot-traffic.ts';
 import { SlowLog } from './slow-log.ts';
 import { Statistics } from './statistics.ts';
 import { CommandTally, ErrorTally } from './tallies.ts';
@@ -20,11 +22,13 @@ import { CommandTally, ErrorTally } from './tallies.ts';
 const CHEAP_BYTES = 4096;
 /** With the slow log's threshold under this, an ordinary run could pass it, so there are no runs. */
 const PRECISE_MICROSECONDS = 1000;
+const NO_SLOTS: Slots = [];
 
 export class Meter {
   /** By the index of the command. */
   readonly tallies = NODE_COMMANDS.all.map((command) => new CommandTally(command));
   readonly errors = new ErrorTally();
+  readonly slotTraffic = new SlotTraffic();
   readonly slowLog: SlowLog;
   readonly latency: LatencyEvents;
   readonly statistics: Statistics;
@@ -80,9 +84,34 @@ export class Meter {
     this.#lastCount = count;
   }
 
-  finished(command: CommandFacts, call: NodeCall, refusal: Refusal | undefined): void {
+  finished(
+    command: CommandFacts,
+    call: NodeCall,
+    refusal: Refusal | undefined,
+    bytesIn: number,
+    bytesOut: number,
+  ): void {
+    const { isSlotted, slot } = call.args;
+    const hasSlot = isSlotted && slot >= 0;
     if (refusal !== undefined) this.failed(command, refusal);
-    if (this.#runLength === 0) this.#finishAlone(this.tallies[command.index], call);
+    if (this.#runLength > 0) {
+      if (hasSlot) this.slotTraffic.addUntimed(slot, bytesIn, bytesOut);
+      return;
+    }
+    const microseconds = 1000 * this.#finishAlone(this.tallies[command.index], call);
+    if (!hasSlot) return;
+    // A script's time includes that of its commands, and a blocked command was counted when it came.
+    if (call.origin === 'script') this.slotTraffic.add(slot, 1, 0, 0, 0);
+    else if (call.origin === 'retry') this.slotTraffic.add(slot, 0, microseconds, 0, bytesOut);
+    else this.slotTraffic.add(slot, 1, microseconds, bytesIn, bytesOut);
+  }
+
+  /** Brings the slots' statistics up to date with the topology, and gives the shard's slots. */
+  followSlots(): Slots {
+    const { supervision, isMaster, keyspace } = this.#frontend.node;
+    const slots = (keyspace.slotted && supervision?.member.shard?.slots) || NO_SLOTS;
+    this.slotTraffic.advance(slots, isMaster, performance.now());
+    return slots;
   }
 
   /** For a request that did not run. */
@@ -119,6 +148,8 @@ export class Meter {
     for (const tally of this.tallies) tally.reset();
     this.errors.reset();
     this.statistics.reset();
+    this.followSlots();
+    this.slotTraffic.resetTotals(performance.now());
   }
 
   settingsChanged(): void {
@@ -136,7 +167,8 @@ export class Meter {
     if (tally.runsScript && this.monitors.size > 0) feedMonitors(this.monitors, tally.command.name, call);
   }
 
-  #finishAlone(tally: CommandTally, call: NodeCall): void {
+  /** Returns the milliseconds that it took. */
+  #finishAlone(tally: CommandTally, call: NodeCall): number {
     const { command } = tally;
     const { origin, session } = call;
     this.#markMs = performance.now();
@@ -152,8 +184,9 @@ export class Meter {
       const isAnswered = origin === 'retry' ? call.reply.output.end > 0 : !session.isBlocked;
       if (isAnswered) this.#noteDelay(command, call.args, session, elapsedMs);
     }
-    if (this.monitors.size === 0 || origin === 'retry' || tally.runsScript) return;
+    if (this.monitors.size === 0 || origin === 'retry' || tally.runsScript) return elapsedMs;
     if (!command.signature.flags.includes('admin')) feedMonitors(this.monitors, command.name, call);
+    return elapsedMs;
   }
 
   #endRun(): void {
@@ -165,6 +198,7 @@ export class Meter {
       tally.addCalls(tally.pendingCount, microsecondsEach, this.#settings.latencyTracking);
       tally.pendingCount = 0;
     }
+    this.slotTraffic.timeRun(microsecondsEach);
     this.#markMs = nowMs;
     this.#runLength = this.#runKindCount = 0;
     if (elapsedMs >= this.#notableMs) this.#noteSlowRun(elapsedMs);

@@ -73,6 +73,7 @@ export class Statistics {
     if (this.#tickCount++ > 0)
       this.#frontend.meter.latency.note('event-loop', sample.at - samples[samples.length - 1].at - SAMPLE_MS);
     if (samples.push(sample) > KEPT_SAMPLES) samples.shift();
+    this.#frontend.meter.followSlots();
     // Timers run before sockets are read, and after a stall those may hold what looked like silence.
     if (this.#tickCount % SAMPLES_PER_IDLE_CHECK === 0) setImmediate(() => closeIdleClients(this.#frontend));
   }

@@ -67,11 +67,14 @@ export class Dispatcher {
     plan.select(index);
     call.db = session.db;
     frontend.meter.starting(command, call);
+    const replyStart = call.reply.output.end;
     const refusal = session.execute(
       call.origin !== 'client' && this.#overfillsFrame(command) ? TOO_BIG : command,
       call,
     );
-    frontend.meter.finished(command, call, refusal);
+    const { inputOffset } = this.batch;
+    const requestBytes = inputOffset[index + 1] - inputOffset[index];
+    frontend.meter.finished(command, call, refusal, requestBytes, call.reply.output.end - replyStart);
     if (session.isTracking) frontend.tracking.ran(command, call);
     return refusal;
   }

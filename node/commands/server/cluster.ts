@@ -12,6 +12,7 @@ import { formatFields } from '../../../runtime/resp/info.ts';
 import { HASH_SPACE } from '../../engine/key-table.ts';
 import type { NodeCall, NodeHandlers } from '../call.ts';
 import { refusingHandlers } from './left-out.ts';
+import { slotStats } from './slot-stats.ts';
 
 const SCAN_STEP_KEYS = 128;
 
@@ -102,6 +103,8 @@ function myShardId(call: NodeCall): void {
 
 /** Visits the live keys of a slot, and stops soon after `wanted` of them. Returns how many it met. */
 function scanSlot({ db }: NodeCall, slot: number, wanted: number, visit: (name: Span) => void): number {
+  const { records } = db.store;
+  if (records.isHidden(slot) || records.countIn(slot) === 0) return 0;
   let count = 0;
   let cursor = slot * HASH_SPACE;
   do {
@@ -112,10 +115,12 @@ function scanSlot({ db }: NodeCall, slot: number, wanted: number, visit: (name: 
   return Math.min(count, wanted);
 }
 
+/** Like DBSIZE, it counts keys that have expired and are yet to be deleted. */
 function countKeysInSlot(call: NodeCall): void {
   const slot = call.args.integer(2);
   if (slot < 0 || slot >= SLOT_COUNT) throw refusals.because('Invalid slot');
-  call.reply.integer(scanSlot(call, slot, Number.POSITIVE_INFINITY, () => {}));
+  const { records } = call.db.store;
+  call.reply.integer(records.isHidden(slot) ? 0 : records.countIn(slot));
 }
 
 function getKeysInSlot(call: NodeCall): void {
@@ -177,6 +182,7 @@ export const clusterHandlers: NodeHandlers<typeof CLUSTER_COMMANDS> = {
   'cluster|slaves': replicas,
   'cluster|countkeysinslot': whenSharded(countKeysInSlot),
   'cluster|getkeysinslot': whenSharded(getKeysInSlot),
+  'cluster|slot-stats': whenSharded(slotStats),
   ...refusingHandlers(LEFT_OUT_CLUSTER_COMMANDS),
   readonly: setReadsReplica(true),
   readwrite: setReadsReplica(false),

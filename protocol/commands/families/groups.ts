@@ -24,6 +24,12 @@ export const CLUSTER_COMMANDS = {
   'cluster|slaves': row(3, ['admin'], 'node-id', 'The old name of CLUSTER REPLICAS.'),
   'cluster|countkeysinslot': row(3, ['readonly'], 'slot', "Counts a slot's keys on this node."),
   'cluster|getkeysinslot': row(4, ['readonly'], 'slot count', "Lists a slot's keys on this node."),
+  'cluster|slot-stats': row(
+    -4,
+    [],
+    'SLOTSRANGE first last | ORDERBY metric [LIMIT count] [ASC|DESC]',
+    "Gives the keys, memory, time and traffic of the shard's slots on this node.",
+  ),
   readonly: row(1, ['fast'], '', 'Lets this connection read from a replica.'),
   readwrite: row(1, ['fast'], '', 'Undoes READONLY.'),
   asking: row(1, ['fast'], '', 'Does nothing, as Picket never answers ASK.'),
