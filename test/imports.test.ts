@@ -18,6 +18,7 @@ const PURE = [
   /^control-plane\/(supervisor|requests|status|views)\.ts/,
   /^node\/replication\/(shard-member|mastership|follower|damping)\.ts/,
   /^control-plane\/(recovery\/(custody|rebuilding|rollback)|quorum\/membership-plans|links\/relation)\.ts/,
+  /^node\/moves\/(departure|arrival)\.ts/,
   /^node\/server\/admission\.ts/,
 ];
 
