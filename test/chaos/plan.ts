@@ -5,7 +5,12 @@ import { Dice } from '../engine/dice.ts';
 export const DOWN_AFTER_MS = 200;
 
 const KINDS = ['kill', 'stop', 'freeze', 'partition', 'one-way partition', 'cut link', 'switchover'] as const;
-export type FaultKind = (typeof KINDS)[number];
+/** Of the clients' slots, and by a change in the number of shards. */
+const MOVES = ['move', 'reshard'] as const;
+export type MoveKind = (typeof MOVES)[number];
+export type FaultKind = (typeof KINDS)[number] | MoveKind;
+
+export const isMove = (kind: FaultKind): kind is MoveKind => MOVES.some((move) => move === kind);
 
 const TARGETS = ['master', 'master', 'master', 'replica', 'replica', 'leader', 'follower'] as const;
 export type Target = (typeof TARGETS)[number];
@@ -39,21 +44,21 @@ const SPLIT_BRAIN: Fault = {
   outlastsFailover: true,
 };
 
-export function planRounds(seed: string, faultCount: number): Round[] {
+export function planRounds(seed: string, faultCount: number, hasMoves: boolean): Round[] {
   const dice = new Dice(seed);
   // Kinds are dealt like cards, so that a short run has them all.
   const deck: FaultKind[] = [];
   const draw = (place: number, isAlone: boolean): Fault => {
-    if (deck.length === 0) deck.push(...KINDS, 'kill');
+    if (deck.length === 0) deck.push(...KINDS, 'kill', ...(hasMoves ? MOVES : []));
     const [kind] = deck.splice(dice.below(deck.length), 1);
-    const target = kind === 'switchover' ? 'master' : dice.pick(TARGETS);
+    const target = kind === 'switchover' || isMove(kind) ? 'master' : dice.pick(TARGETS);
     const outlastsFailover = isAlone && target === 'master' && DEPOSING.includes(kind) && !dice.oneIn(3);
     return {
       kind,
       target,
       choices: dice.below(2 ** 31),
       // Some come within the few milliseconds of a failover, and others after a timeout has run out.
-      delayMs: place === 0 ? 0 : dice.below(dice.pick([20, 2 * DOWN_AFTER_MS])),
+      delayMs: place === 0 || isMove(kind) ? 0 : dice.below(dice.pick([20, 2 * DOWN_AFTER_MS])),
       lastsMs: dice.below(outlastsFailover ? DOWN_AFTER_MS / 2 : (target === 'leader' ? 4 : 3) * DOWN_AFTER_MS),
       outlastsFailover,
     };
@@ -61,8 +66,10 @@ export function planRounds(seed: string, faultCount: number): Round[] {
   const rounds: Round[] = faultCount > 0 ? [[SPLIT_BRAIN]] : [];
   for (let left = faultCount - 1; left > 0; ) {
     const size = Math.min(left, dice.pick([1, 1, 2, 2, 3, 3]));
-    rounds.push(Array.from({ length: size }, (_, place) => draw(place, size === 1)));
-    left -= size;
+    const round = Array.from({ length: size }, (_, place) => draw(place, size === 1));
+    if (size === 1 && left > 1 && isMove(round[0].kind)) round.push(draw(1, false));
+    rounds.push(round);
+    left -= round.length;
   }
   return rounds;
 }

@@ -3,29 +3,35 @@ import type { Redis } from 'ioredis';
 import { Machine } from '../../bench/machines.ts';
 import { SYSTEMS } from '../../bench/systems.ts';
 import { formatAddress } from '../../protocol/address.ts';
-import type { GroupDeclaration, TopologyView } from '../../protocol/rest.ts';
-import { SLOT_COUNT } from '../../protocol/slot.ts';
-import type { SlotRange } from '../../protocol/slot-ranges.ts';
+import type { GroupDeclaration, GroupView, ShardView, TopologyView } from '../../protocol/rest.ts';
+import type { Dice } from '../engine/dice.ts';
 import { type Lab, PICKET, until } from '../harness/lab.ts';
 import { connect, type Flags, toArguments } from '../harness/servers.ts';
+import type { MoveKind } from './plan.ts';
 
 const GROUP = 'main';
 const TOKEN = 'chaos-token';
 const REQUEST_MS = 2000;
-
-export interface SubjectShard {
-  readonly slots: SlotRange;
-  readonly nodes: readonly Machine[];
-}
+/** The declared number of shards goes round this list. */
+const SHARD_COUNTS = [2, 3, 2, 1];
+/** Slow enough for a fault to come in the middle of a copy. */
+const MOVE_BYTES_PER_SECOND = 500_000;
 
 export interface Subject {
-  readonly shards: readonly SubjectShard[];
+  /** For each set of clients, the first of the few neighbouring slots that it uses. */
+  readonly slots: readonly number[];
+  readonly nodes: readonly Machine[];
   readonly sentinels: readonly Machine[];
   /** Where a client asks for a master. */
   readonly guides: readonly Machine[];
-  masterPort(guide: Redis, shard: SubjectShard): Promise<number>;
+  masterPort(guide: Redis, slot: number): Promise<number>;
+  /** Both as of the last check of health. */
+  nodesOf(slot: number): readonly Machine[];
+  masters(): readonly Machine[];
   /** Rejects if it is refused or given up. */
-  switchOver(shard: number, sentinel: Machine): Promise<unknown>;
+  switchOver(slot: number, sentinel: Machine): Promise<unknown>;
+  /** Sets slots moving, and says how: a single shard can only be split. */
+  reassign?(kind: MoveKind, slot: number, sentinel: Machine, dice: Dice): Promise<MoveKind>;
   /** Resolves with the leading sentinel if all is well, and otherwise rejects with the reason. */
   checkHealth(): Promise<Machine>;
 }
@@ -33,8 +39,8 @@ export interface Subject {
 export const machineAt = (machines: readonly Machine[], port: number | undefined): Machine | undefined =>
   machines.find((machine) => machine.port === port);
 
-async function fromSlotMap(guide: Redis, { slots }: SubjectShard): Promise<number> {
-  return Number((await guide.cluster('SLOTS')).find(([first]) => first === slots[0])?.[2][1]);
+async function fromSlotMap(guide: Redis, slot: number): Promise<number> {
+  return Number((await guide.cluster('SLOTS')).find(([first, last]) => first <= slot && slot <= last)?.[2][1]);
 }
 
 async function fromSentinel(guide: Redis): Promise<number> {
@@ -67,6 +73,28 @@ async function healthyTopology(sentinels: readonly Machine[]): Promise<TopologyV
   return views[0];
 }
 
+const ownerIn = ({ shards }: GroupView, slot: number): ShardView =>
+  shards.find(({ slots }) => slots.some(([first, last]) => first <= slot && slot <= last)) as ShardView;
+
+function reassignerFor(declaration: GroupDeclaration): Subject['reassign'] {
+  let reshardCount = 0;
+  return async (kind, slot, sentinel, dice) => {
+    const group = await rest<GroupView>(sentinel, 'GET', `/groups/${GROUP}`);
+    const others = group.shards.filter((shard) => shard !== ownerIn(group, slot));
+    if (kind === 'move' && others.length > 0) {
+      await rest(sentinel, 'POST', `/groups/${GROUP}/moves`, {
+        slots: [[slot - 50, slot + 50]],
+        to: dice.pick(others).id,
+      });
+      return 'move';
+    }
+    const shards = SHARD_COUNTS[(reshardCount + 1) % SHARD_COUNTS.length];
+    await rest(sentinel, 'PUT', `/groups/${GROUP}`, { ...declaration, shards });
+    reshardCount++;
+    return 'reshard';
+  };
+}
+
 async function startPicket(lab: Lab, nodeCount: number, declaration: GroupDeclaration): Promise<Subject> {
   const [sentinels, nodes] = [await Machine.several(lab, 3), await Machine.several(lab, nodeCount)];
   const peers = sentinels.map(formatAddress).join();
@@ -80,19 +108,25 @@ async function startPicket(lab: Lab, nodeCount: number, declaration: GroupDeclar
   for (const sentinel of sentinels) launch(sentinel, 'sentinel', { 'http-port': sentinel.port + 1, peers });
   for (const node of nodes) launch(node, 'node', { group: GROUP, sentinels: peers, ...sizes });
   await until('a quorum', () => rest(sentinels[0], 'PUT', `/groups/${GROUP}`, declaration));
-  const { groups } = await until('a healthy group', () => healthyTopology(sentinels));
+  let [group] = (await until('a healthy group', () => healthyTopology(sentinels))).groups;
+  const machinesOf = (views: ShardView['master'][]): Machine[] =>
+    views.flatMap((view) => machineAt(nodes, view?.port) ?? []);
   const isSharded = declaration.kind === 'sharded';
   return {
-    shards: groups[0].shards.map(({ slots: [[first, last]], master, replicas }) => ({
-      slots: [first, last],
-      nodes: [master, ...replicas].flatMap((node) => machineAt(nodes, node?.port) ?? []),
-    })),
+    // At opposite ends of their shards, so that one is among the slots that a new shard gets.
+    slots: isSharded ? [8000, 8400] : [0],
+    nodes,
     sentinels,
     guides: isSharded ? nodes : sentinels,
     masterPort: isSharded ? fromSlotMap : fromSentinel,
-    switchOver: (shard, sentinel) => rest(sentinel, 'POST', `/groups/${GROUP}/shards/${shard}/switchover`, {}),
+    nodesOf: (slot) => machinesOf([ownerIn(group, slot).master, ...ownerIn(group, slot).replicas]),
+    masters: () => machinesOf(group.shards.map(({ master }) => master)),
+    switchOver: (slot, sentinel) =>
+      rest(sentinel, 'POST', `/groups/${GROUP}/shards/${ownerIn(group, slot).id}/switchover`, {}),
+    reassign: isSharded ? reassignerFor(declaration) : undefined,
     async checkHealth() {
       const view = await healthyTopology(sentinels);
+      [group] = view.groups;
       return machineAt(sentinels, view.sentinels.find(({ role }) => role === 'leader')?.port) as Machine;
     },
   };
@@ -107,7 +141,10 @@ async function startStockSentinel(lab: Lab, downAfterMs: number): Promise<Subjec
     return fromSentinel(client).finally(() => client.disconnect());
   };
   return {
-    shards: [{ slots: [0, SLOT_COUNT - 1], nodes }],
+    slots: [0],
+    nodes,
+    nodesOf: () => nodes,
+    masters: () => [],
     sentinels: guides,
     guides,
     masterPort: fromSentinel,
@@ -120,7 +157,14 @@ async function startStockSentinel(lab: Lab, downAfterMs: number): Promise<Subjec
 }
 
 export const SUBJECTS: Record<string, (lab: Lab, downAfterMs: number) => Promise<Subject>> = {
-  sharded: (lab, downAfterMs) => startPicket(lab, 4, { kind: 'sharded', shards: 2, replicas: 1, downAfterMs }),
+  sharded: (lab, downAfterMs) =>
+    startPicket(lab, 6, {
+      kind: 'sharded',
+      shards: SHARD_COUNTS[0],
+      replicas: 1,
+      downAfterMs,
+      moveBytesPerSecond: MOVE_BYTES_PER_SECOND,
+    }),
   replicated: (lab, downAfterMs) => startPicket(lab, 3, { kind: 'replicated', replicas: 2, downAfterMs }),
   'valkey-sentinel': startStockSentinel,
 };

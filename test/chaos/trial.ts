@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { Dice } from '../engine/dice.ts';
 import { type Lab, until } from '../harness/lab.ts';
 import { type Operation, violationsOf } from '../history/linearizability.ts';
+import { checkCargo, loadCargo } from './cargo.ts';
 import { Nemesis } from './nemesis.ts';
 import { DOWN_AFTER_MS, planRounds } from './plan.ts';
 import { SUBJECTS } from './subjects.ts';
@@ -36,7 +37,7 @@ export async function runTrial(
   isVerbose: boolean,
 ): Promise<Verdict> {
   const subject = await SUBJECTS[system](lab, DOWN_AFTER_MS);
-  const workloads = subject.shards.map((shard, id) => new Workload(subject, shard, new Dice(`${seed} clients ${id}`)));
+  const workloads = subject.slots.map((slot, id) => new Workload(subject, slot, new Dice(`${seed} clients ${id}`)));
   const diary: string[] = [];
   const nemesis = new Nemesis(subject, workloads, (text) => {
     // The processes log by the first clock, and the history is kept by the second.
@@ -44,15 +45,19 @@ export async function runTrial(
     if (isVerbose) console.log(diary.at(-1));
   });
   const failures: string[] = [];
+  const hasMoves = subject.reassign !== undefined;
   try {
     await nemesis.awaitRecovery();
-    for (const round of planRounds(`${seed} ${system}`, faultCount)) {
+    for (const workload of hasMoves ? workloads : [])
+      await until('the cargo', () => loadCargo(workload).then(() => true));
+    for (const round of planRounds(`${seed} ${system}`, faultCount, hasMoves)) {
       await nemesis.play(round);
       await nemesis.awaitRecovery();
     }
     const healedAt = performance.now();
     await until('a last read of every key', () => workloads.every((each) => each.hasReadEveryKeySince(healedAt)));
     await nemesis.awaitRecovery();
+    if (hasMoves) await until('every key exactly once', () => checkCargo(subject, workloads).then(() => true));
   } catch (error) {
     failures.push((error as Error).message);
   }

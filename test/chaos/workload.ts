@@ -1,11 +1,11 @@
-// The clients of one shard, and the history of what they were told. No command is ever sent twice.
+// The clients of a few slots, and the history of what they were told. No command is ever sent twice.
 import { Redis } from 'ioredis';
 import type { Machine } from '../../bench/machines.ts';
 import { slotOf } from '../../protocol/slot.ts';
 import type { Dice } from '../engine/dice.ts';
 import { sleep } from '../harness/lab.ts';
 import type { Operation } from '../history/linearizability.ts';
-import { machineAt, type Subject, type SubjectShard } from './subjects.ts';
+import { machineAt, type Subject } from './subjects.ts';
 
 const KEY_COUNT = 4;
 const ROAMER_COUNT = 3;
@@ -19,24 +19,25 @@ const REFUSAL = /^(MOVED|CLUSTERDOWN|MASTERDOWN|NOREPLICAS|READONLY|LOADING) /;
 type Request = Pick<Operation, 'key' | 'kind'>;
 
 /** Keys of different slots, so that a write that is held does not hold the reads of the others too. */
-function keysIn({ slots: [first, last] }: SubjectShard): string[] {
+function keysFrom(first: number): string[] {
   const keys: string[] = [];
   for (let number = 0; keys.length < KEY_COUNT; number++) {
     const key = Buffer.from(`key:${number}`);
     const slot = slotOf(key, 0, key.length);
-    if (first <= slot && slot <= last) keys.push(`${key}`);
+    if (slot === first + keys.length) keys.push(`${key}`);
   }
   return keys;
 }
 
 export class Workload {
+  readonly keys: readonly string[];
   readonly history: Operation[] = [];
   /** Error replies that no client should get. */
   readonly surprises = new Set<string>();
   /** When each node last acknowledged a write. */
   readonly #acknowledgedAt = new Map<Machine, number>();
   readonly #subject: Subject;
-  readonly #shard: SubjectShard;
+  readonly #slot: number;
   readonly #dice: Dice;
   readonly #reads: Request[];
   readonly #connections = new Set<Redis>();
@@ -44,16 +45,16 @@ export class Workload {
   #valueCount = 0;
   #isStopped = false;
 
-  constructor(subject: Subject, shard: SubjectShard, dice: Dice) {
+  constructor(subject: Subject, slot: number, dice: Dice) {
     this.#subject = subject;
-    this.#shard = shard;
+    this.#slot = slot;
     this.#dice = dice;
-    const keys = keysIn(shard);
-    const writes = keys.map((key, index): Request => ({ key, kind: index % 2 === 0 ? 'set' : 'incr' }));
+    this.keys = keysFrom(slot);
+    const writes = this.keys.map((key, index): Request => ({ key, kind: index % 2 === 0 ? 'set' : 'incr' }));
     this.#reads = writes.map(({ key, kind }) => ({ key, kind: kind === 'set' ? 'get' : 'count' }));
     // Loyal clients never ask for the master and never time out, so they are there when a deposed one answers.
     // Each key has a reader to itself, since a client that is waiting for one reply sees no other.
-    for (const node of shard.nodes) {
+    for (const node of subject.nodes) {
       for (const requests of [writes, ...this.#reads.map((read) => [read])])
         this.#keepAt(() => this.#visit(node, requests));
     }
@@ -96,8 +97,8 @@ export class Workload {
   async #findMaster(): Promise<Machine> {
     const subject = this.#subject;
     const guide = this.#dice.pick(subject.guides);
-    const port = await this.#connected(guide, PATIENCE_MS, (client) => subject.masterPort(client, this.#shard));
-    const master = machineAt(this.#shard.nodes, port);
+    const port = await this.#connected(guide, PATIENCE_MS, (client) => subject.masterPort(client, this.#slot));
+    const master = machineAt(subject.nodes, port);
     if (!master) throw new Error('the guide names no master');
     return master;
   }
@@ -109,8 +110,11 @@ export class Workload {
         if (patienceMs !== undefined) return;
         await sleep(2 * BACK_OFF_MS);
       }
+      // A master that lacks the slot may be given it, and a loyal client is then the first to ask.
+      const stayIfLoyal = (error: Error): Promise<unknown> =>
+        patienceMs === undefined && error.message.startsWith('MOVED ') ? sleep(2 * BACK_OFF_MS) : Promise.reject(error);
       for (; client.status === 'ready'; await sleep(this.#dice.below(PAUSE_MS)))
-        await this.#perform(client, node, this.#dice.pick(requests));
+        await this.#perform(client, node, this.#dice.pick(requests)).catch(stayIfLoyal);
     });
   }
 

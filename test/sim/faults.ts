@@ -1,14 +1,17 @@
 // The faults. Each strikes a server, and returns the way to mend it.
 import type { Losses } from './losses.ts';
+import { OPERATOR_FAULTS } from './move-faults.ts';
 import type { Backup } from './os/disk.ts';
 import type { Machine } from './os/machine.ts';
 import { QUORUM_FAULTS } from './quorum-faults.ts';
 import type { Server } from './server.ts';
+import type { Workload } from './workload.ts';
 import { GROUP, type World } from './world.ts';
 
 export interface Scene {
   readonly world: World;
   readonly losses: Losses;
+  readonly workload: Workload;
   readonly backups: Map<Server, Backup>;
   readonly target: Server;
 }
@@ -76,6 +79,7 @@ export const COUNTED_AS_THEY_STRIKE = ['kill', 'power cut', 'power cut for many'
 
 export const FAULTS: Record<string, Fault> = {
   ...QUORUM_FAULTS,
+  ...OPERATOR_FAULTS,
 
   kill(scene) {
     const { world, target } = scene;
@@ -176,6 +180,14 @@ export const FAULTS: Record<string, Fault> = {
     return cut(world, (from, to) => pair.includes(from) && pair.includes(to));
   },
 
+  'cut the shards apart'({ world, target }) {
+    const side = world.nodes.filter((server) => world.shardOf(server)?.id === world.shardOf(target)?.id);
+    const others = world.nodes.filter((server) => !side.includes(server));
+    const isBetween = (one: Machine, other: Machine): boolean =>
+      side.some(({ machine }) => machine === one) && others.some(({ machine }) => machine === other);
+    return cut(world, (from, to) => isBetween(from, to) || isBetween(to, from));
+  },
+
   split({ world }) {
     const side = new Set(world.servers.flatMap(({ machine }) => (world.chance.of(0.5) ? [machine] : [])));
     return cut(world, (from, to) => side.has(from) !== side.has(to) && isServer(from) && isServer(to));
@@ -196,8 +208,8 @@ export const FAULTS: Record<string, Fault> = {
     return nothing;
   },
 
-  'switch over'({ world }) {
-    const shard = world.chance.below(world.declaration.shards);
+  'switch over'({ world, target }) {
+    const shard = (world.shardOf(target) ?? world.chance.pick(world.group?.shards ?? []))?.id ?? 0;
     world.chance
       .pick(world.sentinels)
       .request('switch over', (operator) => operator.switchOver(GROUP, shard, undefined));

@@ -3,10 +3,12 @@ import type { Sentinel } from '../../control-plane/sentinel.ts';
 import type { Node } from '../../node/node.ts';
 import type { Mastership } from '../../node/replication/mastership.ts';
 import type { Supervision } from '../../node/replication/supervision.ts';
-import { type Group, includesMember, type Member, type Shard } from '../../protocol/topology.ts';
+import { findShard, type Group, includesMember, type Member, type Shard } from '../../protocol/topology.ts';
+import { MoveInvariants } from './move-invariants.ts';
 import type { Disk } from './os/disk.ts';
 import { running, type Thread } from './os/scheduler.ts';
 import type { Server } from './server.ts';
+import { ownerOf, owns, tagOf } from './tags.ts';
 import type { World } from './world.ts';
 
 export const isDataFile = (path: string): boolean => /\.(log|snapshot)$/.test(path);
@@ -25,6 +27,7 @@ export class Invariants {
   readonly incarnations = new Map<Server, string[]>();
   /** By shard, the latest version at which its master asked for another in-sync set. */
   readonly wishedAt: number[] = [];
+  readonly moves: MoveInvariants;
   successionCount = 0;
   readonly #world: World;
   readonly #groups = new Map<number, string>();
@@ -32,24 +35,27 @@ export class Invariants {
   readonly #hasOpened = new WeakSet<Mastership>();
   readonly #leaders = new Map<unknown, string>();
   readonly #masters = new Map<string, string>();
-  /** By shard, a key that was acknowledged lately and is never overwritten. */
-  readonly #latestKeys: string[] = [];
 
   constructor(world: World) {
     this.#world = world;
+    this.moves = new MoveInvariants(world);
     world.scheduler.afterStep = (thread) => this.#afterStep(thread);
   }
 
-  acknowledged(shardId: number, key: string): void {
-    if (!this.#world.isPromised) return;
-    this.#latestKeys[shardId] = key;
-    this.#checkCopies(this.#world.group?.shards[shardId] as Shard);
+  acknowledged(key: string): void {
+    const { isPromised, ledger, group } = this.#world;
+    if (!isPromised) return;
+    ledger.latestKeys.set(tagOf(key), key);
+    this.#checkCopy(ownerOf(group, tagOf(key)) as Shard, key);
   }
 
   #afterStep(thread: Thread): void {
     const { exposed, main, name } = thread.process;
     const { node, sentinel } = exposed as Pick<Server, 'node' | 'sentinel'>;
     if (thread !== main) return;
+    // A flush may have reached the replicas although its master died in the same step.
+    if (node) this.moves.noticeFlush(node);
+    if (!thread.process.isAlive) return;
     if (node) this.#checkNode(name, node);
     if (!sentinel) return;
     this.#checkGroup(name, sentinel, sentinel.supervisor.topology.groups[0]);
@@ -69,11 +75,13 @@ export class Invariants {
     const { self, group, shard, mastership } = (node.supervision as Supervision).member;
     if (!this.#lastSeen.has(node)) this.#meet(name, self);
     this.#checkGroup(name, node, group);
+    this.moves.checkNode(name, node);
     if (!mastership || !shard) return;
     if (mastership.wantsInSync) this.wishedAt[shard.id] = Math.max(this.wishedAt[shard.id] ?? 0, shard.version);
     if (!includesMember(shard.inSync, self)) world.fail(`${name} is master without a topology that names this run`);
     if (mastership.confirmedOffset >= 0 && !this.#hasOpened.has(mastership)) this.#checkLeases(name, shard, mastership);
-    const committed = world.group?.shards[shard.id] as Shard;
+    const committed = findShard(world.group as Group, shard.id);
+    if (!committed) return;
     // Sealing keeps the set, so the old master must still wait for all of it.
     if (committed.epoch !== shard.epoch && (committed.master !== null || committed.epoch !== shard.epoch + 1)) return;
     for (const { id, incarnation } of committed.inSync) {
@@ -123,8 +131,11 @@ export class Invariants {
       world.fail(`${name} has another topology at version ${group.version}`);
     this.#groups.set(group.version, text);
     if (group.version <= (world.group?.version ?? 0)) return;
-    for (const shard of group.shards) this.#checkStep(world.group?.shards[shard.id], shard);
+    const latest = world.group;
     world.group = group;
+    world.groups.push(group);
+    this.moves.checkCommit(latest, group);
+    for (const shard of group.shards) this.#checkStep(latest && findShard(latest, shard.id), shard);
     for (const listener of world.commitListeners.splice(0)) listener();
   }
 
@@ -135,7 +146,7 @@ export class Invariants {
       this.#world.fail(`shard ${shard.id} went from version ${before.version} to ${shard.version}`);
     const master = shard.inSync.find(({ id }) => id === shard.master)?.incarnation ?? 'nobody';
     this.#checkUnique(this.#masters, `${shard.epoch} of shard ${shard.id}`, master, 'epoch');
-    this.#checkCopies(shard);
+    for (const [tag, key] of this.#world.ledger.latestKeys) if (owns(shard, tag)) this.#checkCopy(shard, key);
     if (before && shard.lastMaster !== before.lastMaster) this.successionCount++;
     if (before?.master !== null || shard.version !== before.version + 1) return;
     for (const member of shard.master === null ? [] : shard.inSync) {
@@ -147,10 +158,8 @@ export class Invariants {
   }
 
   /** Rule 2: what was acknowledged is in the log of every member, and on the disk of one that is alone. */
-  #checkCopies({ id: shardId, inSync }: Shard): void {
+  #checkCopy({ inSync }: Shard, key: string): void {
     const world = this.#world;
-    const key = this.#latestKeys[shardId];
-    if (key === undefined) return;
     const durably = inSync.length === 1 || world.appendfsync === 'always';
     for (const { id, incarnation } of inSync) {
       const server = world.serverOf(id);

@@ -1,6 +1,10 @@
 // What can befall the sentinels' directories and addresses, and the operator who sees to it.
+import { planRemoval } from '../../control-plane/actions/nodes.ts';
+import { planDataLoss } from '../../control-plane/actions/shards.ts';
 import { isVoter } from '../../control-plane/raft/configuration.ts';
+import { requireShard } from '../../control-plane/requests.ts';
 import type { Fault } from './faults.ts';
+import { actionOf, change, endMaintenance } from './move-faults.ts';
 import type { Backup } from './os/disk.ts';
 import type { Machine } from './os/machine.ts';
 import type { Server } from './server.ts';
@@ -127,11 +131,13 @@ export function operate(world: World): void {
     asked.request('rebuild', ({ recovery }) => recovery.rebuild({ without }));
     return;
   }
-  for (const id of gone) asked.request('remove a node', (operator) => operator.removeNode(GROUP, id));
+  endMaintenance(world);
+  for (const id of gone) change(world, 'remove a node', (group, evidence) => planRemoval(group, id, evidence));
   for (const { id, master, nodes } of world.now >= world.mayAcceptLossFrom ? (world.group?.shards ?? []) : []) {
     // With all its nodes running, only what a remote one holds can keep a shard from electing.
     const mayWait = nodes.some((node) => gone.includes(node) || world.serverOf(node)?.flags.remote);
+    const action = actionOf((group, evidence) => planDataLoss(group, requireShard(group, id), undefined, evidence));
     if (master === null && mayWait)
-      asked.request('accept the loss', (operator) => operator.acceptDataLoss(GROUP, id, undefined));
+      asked.request('accept the loss', (operator) => operator.acceptDataLoss(GROUP, id, action));
   }
 }

@@ -1,11 +1,11 @@
-// Clients that record what they did. Each stays with its node for as long as that answers as a master.
-import { slotOf } from '../../protocol/slot.ts';
+// Clients that record what they did. Each stays with its node until it is refused or sent elsewhere.
 import type { Operation } from '../history/linearizability.ts';
 import { Connection, type Reply } from './connection.ts';
 import type { Invariants } from './invariants.ts';
 import { Disk } from './os/disk.ts';
 import { Machine, Process } from './os/machine.ts';
 import { PASSWORD, type Server } from './server.ts';
+import { ownerOf } from './tags.ts';
 import type { World } from './world.ts';
 
 /** Each of these says that the command did not run. */
@@ -13,6 +13,8 @@ const REFUSAL = /^(MOVED|READONLY|CLUSTERDOWN|MASTERDOWN|NOREPLICAS|LOADING|MISC
 /** After a commit the clients hurry, because that is when a stale read could slip through. */
 const HURRY_MS = 25;
 const HURRIED_PAUSE_MS = 6;
+/** A list of these is too big to be saved in one piece. */
+const BULK = { count: 140, bytes: 1000 };
 
 interface Command {
   readonly words: string[];
@@ -37,8 +39,8 @@ export class Workload {
   readonly #world: World;
   readonly #invariants: Invariants;
   readonly #process: Process;
-  /** By shard. */
-  readonly #tags: string[];
+  /** Where the latest `MOVED` on a connection pointed. */
+  readonly #redirections = new WeakMap<Connection, Server | undefined>();
   #valueCount = 0;
 
   constructor(world: World, invariants: Invariants) {
@@ -46,29 +48,80 @@ export class Workload {
     this.#invariants = invariants;
     this.machine = new Machine('10.0.2.1', world.network);
     this.#process = new Process('clients', this.machine, new Disk(world.chance));
-    const tags = ['{a}', '{b}'].sort((a, b) => slotOf(Buffer.from(a), 0, 3) - slotOf(Buffer.from(b), 0, 3));
-    this.#tags = tags.slice(0, world.declaration.shards);
   }
 
   /** Resolves after `isOver`, once every client has stopped. */
   run(): Promise<unknown> {
-    const readShares = [0.1, 0.5, 1];
-    return Promise.all(this.#tags.flatMap((_, shard) => readShares.map((share) => this.#runClient(shard, share))));
+    const { busyTags, tags } = this.#world;
+    const clients = busyTags.flatMap((tag) => [0.1, 0.5, 1].map((share) => this.#runClient(tag, share)));
+    const extras = tags === busyTags ? [] : [...tags.map((tag) => this.#stock(tag)), this.#runOnlooker()];
+    return Promise.all([...clients, ...extras]);
   }
 
-  /** Reads every key that was ever written. Returns whether the masters answered. */
+  /** Reads every key that was written since its slot's last flush. Returns whether the masters answered. */
   async audit(): Promise<boolean> {
-    for (const [shard, tag] of this.#tags.entries()) {
-      const keys = new Set(this.history.flatMap(({ key }) => (key.startsWith(tag) ? [key] : [])));
-      const reads = [...keys].map(readOf);
-      const connection = await this.#connect(this.#world.serverOf(this.#world.group?.shards[shard].master), 1000);
-      const commands = [{ words: ['SET', `${tag}audited`, 'yes'] }, ...reads] as Command[];
-      if (!connection || !(await this.#exchange(connection, shard, commands, 3000))) return false;
+    const { tags, ledger } = this.#world;
+    for (const tag of tags) {
+      const keys = new Set(this.history.flatMap(({ key }) => (key.startsWith(ledger.prefixOf(tag)) ? [key] : [])));
+      const connection = await this.#connect(this.#masterOf(tag), 1000);
+      const commands = [{ words: ['SET', `${tag}audited`, 'yes'] }, ...[...keys].map(readOf)] as Command[];
+      if (!connection || !(await this.#exchange(connection, commands, 3000))) return false;
     }
     return true;
   }
 
-  async #runClient(shard: number, readShare: number): Promise<void> {
+  async flush(server: Server): Promise<void> {
+    const { chance, ledger } = this.#world;
+    this.#world.hasFlushes = true;
+    const connection = await this.#connect(server, 1000);
+    const [node, flushCount] = [server.node, ledger.flushes.length];
+    const requests = chance.of(0.7) ? [['FLUSHALL']] : [['MULTI'], ['FLUSHALL'], ['EXEC']];
+    const [reply] = [(await connection?.send(requests, 3000))?.[requests.length - 1]].flat();
+    this.#world.note('client', `FLUSHALL at ${server.name}: ${reply?.error ?? reply ?? 'no reply'}`);
+    if (reply === 'OK') ledger.noteFlushAcknowledged(node, flushCount);
+    connection?.close();
+  }
+
+  #masterOf(tag: string): Server | undefined {
+    return this.#world.serverOf(ownerOf(this.#world.group, tag)?.lastMaster);
+  }
+
+  /** Gives a move something to copy. */
+  async #stock(tag: string): Promise<void> {
+    const { chance, ledger, scheduler } = this.#world;
+    const isBulky = chance.of(0.04);
+    for (let isDone = false; !isDone && !this.isOver; await scheduler.sleep(100)) {
+      const connection = await this.#connect(this.#masterOf(tag), 1000);
+      if (!connection) continue;
+      const prefix = ledger.prefixOf(tag);
+      const commands = Array.from({ length: 5 }, (): Command => this.#entryIn(prefix));
+      const items = Array.from({ length: isBulky ? BULK.count : 3 }, (_, index) => `${index}`.padEnd(BULK.bytes));
+      commands.push({ words: ['RPUSH', `${prefix}bulk`, ...items] }, { words: ['PEXPIRE', `${prefix}bulk`, '60000'] });
+      isDone = await this.#exchange(connection, commands, 3000);
+      connection.close();
+    }
+  }
+
+  /** Asks the nodes of shards that give or take slots what they have. */
+  async #runOnlooker(): Promise<void> {
+    const world = this.#world;
+    const { chance, scheduler } = world;
+    for (; !this.isOver; await scheduler.sleep(chance.scale(5, 100))) {
+      const move = chance.pick(world.groups.at(-1 - chance.below(2))?.moves ?? []);
+      const shardId = move && chance.pick([move.to, move.to, move.from]);
+      const server = chance.pick(world.nodes.filter((each) => move && world.shardOf(each)?.id === shardId));
+      const node = server?.node;
+      const version = node?.supervision?.member.group?.version ?? 0;
+      const connection = node && (await this.#connect(server, 300));
+      const questions = [['KEYS', '*'], ['SCAN', '0', 'COUNT', '100'], ['RANDOMKEY'], ['DBSIZE']];
+      const [keys, page, key, count] = (await connection?.send(questions, 300)) ?? [];
+      const shown = [keys, page?.[1], key].flat().filter((name) => typeof name === 'string');
+      if (node && node === server.node) this.#invariants.moves.checkShown(node, version, shown, Number(count) || 0);
+      connection?.close();
+    }
+  }
+
+  async #runClient(tag: string, readShare: number): Promise<void> {
     const world = this.#world;
     const { chance } = world;
     const paceMs = chance.scale(20, 400);
@@ -77,11 +130,11 @@ export class Workload {
     let hurriesUntil = 0;
     while (!this.isOver) {
       if (!connection?.isOpen) {
-        const master = world.serverOf(world.group?.shards[shard]?.lastMaster);
-        connection = await this.#connect(chance.of(0.8) ? master : chance.pick(world.nodes), limitMs);
+        const guess = chance.of(0.8) ? this.#masterOf(tag) : chance.pick(world.nodes);
+        connection = await this.#connect((connection && this.#redirections.get(connection)) ?? guess, limitMs);
       }
-      const commands = Array.from({ length: chance.pick([1, 1, 1, 2, 4]) }, () => this.#choose(shard, readShare));
-      if (connection && !(await this.#exchange(connection, shard, commands, limitMs))) connection.close();
+      const commands = Array.from({ length: chance.pick([1, 1, 1, 2, 4]) }, () => this.#choose(tag, readShare));
+      if (connection && !(await this.#exchange(connection, commands, limitMs))) connection.close();
       const pauseMs = chance.between(0, world.now < hurriesUntil ? HURRIED_PAUSE_MS : 2 * paceMs);
       await new Promise<void>((resolve) => {
         world.scheduler.at(world.now + pauseMs, resolve);
@@ -102,19 +155,24 @@ export class Workload {
     return undefined;
   }
 
-  #choose(shard: number, readShare: number): Command {
-    const { chance } = this.#world;
-    const tag = this.#tags[shard];
-    const [register, counter] = [`${tag}register${chance.below(2)}`, `${tag}counter`];
-    if (chance.of(readShare)) return readOf(chance.of(0.6) ? register : chance.pick([counter, `${tag}list`]));
+  #entryIn(prefix: string): Command {
+    const value = `<${++this.#valueCount}>`;
+    return { words: ['SET', `${prefix}ledger${value}`, value], kind: 'set' };
+  }
+
+  #choose(tag: string, readShare: number): Command {
+    const { chance, ledger } = this.#world;
+    const prefix = ledger.prefixOf(tag);
+    const [register, counter] = [`${prefix}register${chance.below(2)}`, `${prefix}counter`];
+    if (chance.of(readShare)) return readOf(chance.of(0.6) ? register : chance.pick([counter, `${prefix}list`]));
     const value = `<${++this.#valueCount}>`;
     const roll = chance.fraction();
     if (roll < 0.3) return { words: ['SET', register, value], kind: 'set' };
     if (roll < 0.4)
-      return { words: ['RPUSH', `${tag}list`, value], kind: 'incr', twin: ['HINCRBY', `${tag}hash`, 'n', '1'] };
+      return { words: ['RPUSH', `${prefix}list`, value], kind: 'incr', twin: ['HINCRBY', `${prefix}hash`, 'n', '1'] };
     if (roll < 0.55) return { words: ['INCR', counter], kind: 'incr' };
-    if (roll < 0.85) return { words: ['SET', `${tag}ledger${value}`, value], kind: 'set' };
-    const [key, other] = [`${tag}other${chance.below(4)}`, `${tag}more${chance.below(4)}`];
+    if (roll < 0.85) return this.#entryIn(prefix);
+    const [key, other] = [`${prefix}other${chance.below(4)}`, `${prefix}more${chance.below(4)}`];
     const words = chance.pick([
       ['SET', key, value, 'PX', `${1 + chance.below(500)}`],
       ['SET', key, value.repeat(chance.pick([100, 3000]))],
@@ -123,11 +181,13 @@ export class Workload {
       ['RENAME', other, key],
       ['PEXPIRE', key, `${1 + chance.below(500)}`],
       ['DEL', other],
-      ['RPUSH', `${tag}queue`, value],
-      ['BLMOVE', `${tag}queue`, `${tag}taken`, 'LEFT', 'RIGHT', '0.05'],
-      ['ZADD', `${tag}sorted`, `${chance.below(9)}`, value],
-      ['XADD', `${tag}stream`, 'MAXLEN', '5', '*', 'field', value],
-      ['HSETEX', `${tag}fields`, 'PX', `${1 + chance.below(500)}`, 'FIELDS', '1', value, value],
+      ['RPUSH', `${prefix}queue`, value],
+      ['BLMOVE', `${prefix}queue`, `${prefix}taken`, 'LEFT', 'RIGHT', '0.05'],
+      ['BLPOP', `${prefix}idle`, '0.3'],
+      ['LSET', `${prefix}bulk`, '-1', value],
+      ['ZADD', `${prefix}sorted`, `${chance.below(9)}`, value],
+      ['XADD', `${prefix}stream`, 'MAXLEN', '5', '*', 'field', value],
+      ['HSETEX', `${prefix}fields`, 'PX', `${1 + chance.below(500)}`, 'FIELDS', '1', value, value],
       ['DBSIZE'],
       ['BGSAVE'],
       ['WAIT', '1', '20'],
@@ -137,7 +197,7 @@ export class Workload {
   }
 
   /** Returns whether every command ran. */
-  async #exchange(connection: Connection, shard: number, commands: Command[], limitMs: number): Promise<boolean> {
+  async #exchange(connection: Connection, commands: Command[], limitMs: number): Promise<boolean> {
     const world = this.#world;
     const startedAt = world.now;
     const { name } = connection.endpoint.peer.process;
@@ -155,11 +215,16 @@ export class Workload {
       if (kind)
         world.note('client', `${words.join(' ')} at ${name}: ${reply === undefined ? 'no reply' : (error ?? reply)}`);
       if (kind && error && !REFUSAL.test(error)) world.fail(`${words[0]} got ${error}`);
+      if (error?.startsWith('ASK ')) world.fail(`${words[0]} got ${error}`);
+      if (error?.startsWith('MOVED ')) this.#redirections.set(connection, world.serverAt(error.split(' ')[2]));
       allRan &&= !error;
-      if (!kind || error || (reply === undefined && (kind === 'get' || kind === 'count'))) continue;
+      if (!kind || error) continue;
+      // It may have run after a flush, so its answer says nothing of what came before.
+      if (!world.ledger.isCurrent(words[1])) reply = undefined;
+      if (reply === undefined && (kind === 'get' || kind === 'count')) continue;
       const value = kind === 'set' ? words[2] : kind === 'get' ? (reply as string) : Number(reply);
       this.history.push({ key: words[1], kind, value, startedAt, endedAt: reply === undefined ? Infinity : world.now });
-      if (reply === 'OK' && words[1].includes('ledger')) this.#invariants.acknowledged(shard, words[1]);
+      if (reply === 'OK' && words[1].includes('ledger')) this.#invariants.acknowledged(words[1]);
     }
     return allRan;
   }

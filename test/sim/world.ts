@@ -2,10 +2,14 @@
 import type { GroupDeclaration } from '../../protocol/rest.ts';
 import type { Group, Shard } from '../../protocol/topology.ts';
 import { Chance } from './chance.ts';
+import { Ledger } from './ledger.ts';
 import { Machine } from './os/machine.ts';
 import { Network } from './os/network.ts';
 import { Scheduler } from './os/scheduler.ts';
 import { type Role, Server } from './server.ts';
+import { TAGS } from './tags.ts';
+
+const OPERATED_SHARE = 0.3;
 
 export const GROUP = 'main';
 
@@ -16,12 +20,21 @@ export class World {
   readonly declaration: GroupDeclaration & { shards: number; replicas: number };
   /** Otherwise the run may lose writes, and must still break no other rule and become healthy. */
   readonly isPromised: boolean;
+  /** The run has spares, hosts and zones, and an operator who reshapes the group. */
+  readonly isOperated: boolean;
+  /** Those that have keys, and those of them that have clients too. */
+  readonly tags: string[];
+  readonly busyTags: string[];
+  readonly ledger = new Ledger();
   readonly appendfsync: string;
   readonly stallRate: number;
   readonly sentinels: Server[] = [];
   readonly nodes: Server[] = [];
   /** The latest version that any process has seen committed. */
   group: Group | undefined;
+  /** All the versions that were that. */
+  readonly groups: Group[] = [];
+  hasFlushes = false;
   isMended = false;
   /** The quorum was lost, and another takes its place. */
   isRecovering = false;
@@ -48,8 +61,9 @@ export class World {
     this.stallRate = chance.pick([0, 0, 0.0002, 0.001]);
     this.isPromised = chance.of(0.9);
     this.appendfsync = chance.pick(['everysec', 'everysec', 'always', 'no']);
-    const isSharded = chance.of(0.2);
-    const replicas = chance.pick([1, 1, 1, 2, 2, 0]);
+    this.isOperated = chance.of(OPERATED_SHARE);
+    const isSharded = chance.of(this.isOperated ? 0.9 : 0.1);
+    const replicas = chance.pick(this.isOperated ? [1, 1, 1, 1, 2, 0] : [1, 1, 1, 2, 2, 0]);
     this.declaration = {
       kind: isSharded ? 'sharded' : 'replicated',
       shards: isSharded && replicas < 2 ? 2 : 1,
@@ -60,8 +74,15 @@ export class World {
       downAfterMs: chance.pick([200, 300, 500]),
       busyAfterMs: chance.pick([400, 10_000]),
     };
+    const { declaration } = this;
+    if (this.isOperated) declaration.replaceAfterMs = chance.pick([1000, 10_000]);
+    if (this.isOperated && isSharded) declaration.moveBytesPerSecond = this.pickMoveRate();
+    if (this.isOperated && isSharded && declaration.durability === 'async') declaration.abandonAfterMs = 1000;
+    this.busyTags = TAGS.slice(0, isSharded ? 2 : 1);
+    this.tags = this.isOperated && isSharded ? TAGS : this.busyTags;
     for (let count = chance.pick([3, 3, 3, 3, 3, 1, 1, 5]); count > 0; count--) this.add('sentinel');
     for (let count = this.declaration.shards * (1 + replicas); count > 0; count--) this.add('node');
+    if (this.isOperated) this.#addSpares(replicas === 2 ? chance.pick([1, 3]) : chance.below(3));
     if (this.declaration.remoteReplicas) this.add('node').flags.remote = 'yes';
     const peers = this.sentinels.map(({ address }) => address).join();
     for (const { flags } of this.sentinels) flags.peers = peers;
@@ -81,6 +102,15 @@ export class World {
     return [...this.sentinels, ...this.nodes];
   }
 
+  get leader(): Server | undefined {
+    return this.sentinels.find(({ sentinel }) => sentinel?.quorum.isLeading);
+  }
+
+  /** A run has so little data that only a limit makes a copy last. */
+  pickMoveRate(): number {
+    return this.chance.of(0.4) ? 0 : Math.round(this.chance.scale(8192, 500_000));
+  }
+
   /** Some nodes share a machine with a sentinel. */
   add(role: Role): Server {
     const peers = role === 'node' ? this.nodes : this.sentinels;
@@ -95,6 +125,10 @@ export class World {
     return this.nodes.find((server) => server.id === id);
   }
 
+  serverAt(address: string): Server | undefined {
+    return this.nodes.find((server) => server.address === address);
+  }
+
   shardOf({ id }: Server): Shard | undefined {
     return this.group?.shards.find(({ nodes }) => nodes.includes(id as string));
   }
@@ -105,5 +139,16 @@ export class World {
 
   fail(what: string): void {
     this.scheduler.fail(new Error(what));
+  }
+
+  #addSpares(count: number): void {
+    const { chance } = this;
+    for (let left = count; left > 0; left--) this.add('node');
+    const [hostCount, zoneCount] = [chance.pick([0, 0, 2, 3]), chance.pick([0, 2, 3])];
+    for (const [index, { flags }] of this.nodes.entries()) {
+      const host = index % (hostCount || Infinity);
+      if (hostCount > 0) flags.machine = `host${host}`;
+      if (zoneCount > 0) flags.zone = `zone${host % zoneCount}`;
+    }
   }
 }

@@ -11,9 +11,13 @@ async function chaos(system: string, faults: number) {
   return { status, output: run.output };
 }
 
-test.each(['sharded', 'replicated'])('a %s group stays linearizable through every kind of fault', async (kind) => {
-  const { status, output } = await chaos(kind, 9);
-  expect(output).toMatch(/: 9 faults, .* 0 violations, ended healthy/);
+test.each([
+  ['sharded', 11, ['move', 'reshard']],
+  ['replicated', 9, []],
+])('a %s group stays linearizable through every kind of fault', async (kind, faults, moves) => {
+  const { status, output } = await chaos(kind, faults);
+  expect(output).toMatch(new RegExp(`: ${faults} faults, .* 0 violations, ended healthy`));
+  for (const move of moves) expect(output).toMatch(new RegExp(`^\\W*${move}\\W+1\\b`, 'm'));
   expect(status).toBe(0);
 });
 

@@ -46,6 +46,7 @@ export class Scheduler {
   failure: Error | undefined;
   afterStep: (thread: Thread) => void = () => {};
   readonly #heap: Event[] = [];
+  readonly #watchers = new Set<() => void>();
   #order = 0;
 
   constructor(chance: Chance) {
@@ -60,6 +61,19 @@ export class Scheduler {
 
   sleep(durationMs: number): Promise<void> {
     return new Promise((resolve) => this.at(this.now + durationMs, resolve));
+  }
+
+  /** Resolves before the event after the one that makes it true, or with false at the limit. */
+  watch(isTrue: () => boolean, limitMs: number): Promise<boolean> {
+    return new Promise((resolve) => {
+      const finish = (outcome: boolean): void => {
+        this.#watchers.delete(watcher);
+        resolve(outcome);
+      };
+      const watcher = (): unknown => isTrue() && finish(true);
+      this.#watchers.add(watcher);
+      this.at(this.now + limitMs, () => finish(false));
+    });
   }
 
   /** Call when the thread may have become able to run. */
@@ -86,12 +100,14 @@ export class Scheduler {
         if (thread?.ticks.length) {
           this.#runOn(thread, undefined);
         } else {
-          if (thread?.process.isAlive) this.#guard(() => this.afterStep(thread as Thread));
+          if (thread) this.#guard(() => this.afterStep(thread as Thread));
           if (isOver || this.failure) {
             resolve();
             return;
           }
-          thread = this.#runNext();
+          const watcherCount = this.#watchers.size;
+          for (const watcher of this.#watchers) this.#guard(watcher);
+          thread = this.#watchers.size < watcherCount ? undefined : this.#runNext();
         }
         settled.then(afterPromises);
       };

@@ -1,0 +1,144 @@
+// What an operator does to a running group, and the moments of a move at which other faults are aimed.
+import { planDeclaration } from '../../control-plane/actions/declaration.ts';
+import { planDraining } from '../../control-plane/actions/nodes.ts';
+import { planCancel, planMove, planPause } from '../../control-plane/actions/slots.ts';
+import type { Evidence } from '../../control-plane/health/evidence.ts';
+import { type Action, type DeclaredGroup, requireGroup } from '../../control-plane/requests.ts';
+import type { Change } from '../../control-plane/topology/changes.ts';
+import type { GroupDeclaration } from '../../protocol/rest.ts';
+import { includesSlot } from '../../protocol/slot-ranges.ts';
+import { findShard, type Group, type Move } from '../../protocol/topology.ts';
+import type { Fault } from './faults.ts';
+import type { Server } from './server.ts';
+import { ownerOf, slotOfTag } from './tags.ts';
+import { GROUP, type World } from './world.ts';
+
+const MAX_SHARDS = 3;
+const MEASURES = ['slots', 'memory', 'traffic'] as const;
+const PHASE_WAIT_MS = 1500;
+
+type Planner = (group: DeclaredGroup, evidence: Evidence) => Change | undefined;
+
+const nothing = (): void => {};
+
+function ask(world: World, what: string, action: Action): () => void {
+  const running = world.sentinels.filter(({ sentinel }) => sentinel);
+  world.chance.pick(running)?.request(what, (operator) => operator.perform(GROUP, action));
+  return nothing;
+}
+
+export const actionOf = (plan: Planner): Action => ({
+  plan: (topology, evidence) => plan(requireGroup(topology, GROUP), evidence),
+});
+
+export const change = (world: World, what: string, plan: Planner): (() => void) => ask(world, what, actionOf(plan));
+
+export function declare(world: World, fields: Partial<GroupDeclaration>): () => void {
+  const declaration = { kind: world.declaration.kind, ...fields };
+  return ask(world, `declare ${JSON.stringify(fields)}`, {
+    plan: (topology) => planDeclaration(topology, GROUP, declaration),
+  });
+}
+
+/** Any shape that the run's nodes suffice for. */
+function reshape(world: World, fits: (shards: number, replicas: number) => boolean): (() => void) | undefined {
+  const nodeCount = world.nodes.filter(({ flags }) => !flags.remote).length;
+  const shapes = Array.from({ length: 3 * MAX_SHARDS }, (_, index) => ({
+    shards: 1 + Math.floor(index / 3),
+    replicas: index % 3,
+  })).filter(({ shards, replicas }) => shards * (1 + replicas) <= nodeCount && fits(shards, replicas));
+  const shape = world.chance.pick(shapes);
+  return shape && declare(world, { ...shape, minInSync: 1 + world.chance.below(Math.min(shape.replicas + 1, 2)) });
+}
+
+/** Each sets slots moving, if it can. */
+export const MOVING_FAULTS: Record<string, Fault> = {
+  'move slots'({ world }) {
+    const { chance, group, tags } = world;
+    const tag = chance.pick(chance.of(0.7) ? world.busyTags : tags);
+    const target = chance.pick(group?.shards.filter((shard) => shard !== ownerOf(group, tag)) ?? []);
+    const slots = [tag, ...tags.filter((other) => other !== tag && chance.of(0.2))].map(slotOfTag);
+    if (!target) return undefined;
+    return change(world, `move ${slots} to shard ${target.id}`, (group) => planMove(group, { slots, to: target.id }));
+  },
+
+  'change the shards'({ world }) {
+    const { kind, shards: old } = world.group?.spec ?? {};
+    return kind === 'sharded' ? reshape(world, (shards) => shards !== old) : undefined;
+  },
+};
+
+export const OPERATOR_FAULTS: Record<string, Fault> = {
+  ...MOVING_FAULTS,
+
+  'change the replicas'({ world }) {
+    const old = world.group?.spec;
+    return reshape(world, (shards, replicas) => shards === old?.shards && replicas !== old.replicas);
+  },
+
+  'keep a balance': ({ world }) => declare(world, { balance: world.chance.pick(MEASURES) }),
+
+  'cancel the moves': ({ world }) => change(world, 'cancel the moves', planCancel),
+
+  'limit the rate': ({ world }) => declare(world, { moveBytesPerSecond: world.pickMoveRate() }),
+
+  drain({ world, target }) {
+    if (target.role !== 'node' || !target.id) return undefined;
+    const which = world.chance.of(0.5) ? { node: target.id } : { host: target.flags.machine ?? target.machine.host };
+    change(world, `drain ${target.name}`, (group) => planDraining(group, which, true));
+    return () => change(world, `undrain ${target.name}`, (group) => planDraining(group, which, false));
+  },
+
+  pause({ world }) {
+    change(world, 'pause', (group) => planPause(group, true));
+    return () => change(world, 'resume', (group) => planPause(group, false));
+  },
+
+  flush({ workload, target }) {
+    if (!target.node?.isMaster) return undefined;
+    void workload.flush(target);
+    return nothing;
+  },
+};
+
+/** Takes back whatever would keep the group from its declaration. */
+export function endMaintenance(world: World): void {
+  const { isPaused, draining, spec } = world.group as Group;
+  if (isPaused) change(world, 'resume', (group) => planPause(group, false));
+  for (const node of draining) change(world, 'undrain', (group) => planDraining(group, { node }, false));
+  if (spec?.moveBytesPerSecond || spec?.balance !== 'off') declare(world, { moveBytesPerSecond: 0, balance: 'off' });
+}
+
+const PHASES = ['begun', 'copying', 'paused', 'ready', 'decided'] as const;
+
+/** Those that end an epoch, lose a message or hold one back. */
+const AIMED_KINDS = [
+  ...['kill', 'kill', 'power cut', 'stop', 'freeze', 'long command', 'switch over', 'isolate', 'cut from sentinels'],
+  ...['cut from sentinels', 'cut the shards apart', 'cut one way', 'break links', 'slow disk', 'full disk'],
+  ...['step the clock', 'flush', 'flush', 'cancel the moves'],
+];
+
+function hasReached(world: World, move: Move, phase: (typeof PHASES)[number]): boolean {
+  if (phase === 'decided') return !world.group?.moves.some(({ id }) => id === move.id);
+  const reports = world.nodes.flatMap(({ node }) => node?.supervision?.moves.reports ?? []);
+  return phase === 'begun' || reports.some(({ id, stage }) => id === move.id && stage === phase);
+}
+
+/** Waits for a move of keys to reach some phase, and chooses a fault for one of its parties. */
+export async function aimAtMove(world: World): Promise<{ kind: string; target: Server } | undefined> {
+  const { chance } = world;
+  const phase = chance.pick(PHASES);
+  let move: Move | undefined;
+  const hasKeys = ({ slots }: Move): boolean => world.tags.some((tag) => includesSlot(slots, slotOfTag(tag)));
+  const isDue = (): boolean => {
+    move ??= world.group?.moves.find(hasKeys);
+    return move !== undefined && (hasReached(world, move, phase) || hasReached(world, move, 'decided'));
+  };
+  if (!(await world.scheduler.watch(isDue, PHASE_WAIT_MS)) || !move) return undefined;
+  if (hasReached(world, move, phase)) world.count(`aimed at ${phase}`);
+  if (phase === 'copying' && chance.of(0.7)) await world.scheduler.sleep(chance.scale(0.5, 100));
+  const [source, target] = [move.from, move.to].map((id) => findShard(world.group as Group, id));
+  const ids = [source?.master, source?.master, target?.master, target?.master, chance.pick(target?.nodes ?? [])];
+  const victim = chance.pick([...ids.map((id) => world.serverOf(id)), world.leader]);
+  return victim && { kind: chance.pick(AIMED_KINDS), target: victim };
+}
