@@ -1,7 +1,7 @@
 // Carries out operators' requests on any sentinel: plans each on the latest topology, and waits for the quorum.
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { DeletionView, GroupView, PlanView, ShardView } from '../protocol/rest.ts';
-import { blankGroup, findGroup, type NodeId, type Shard } from '../protocol/topology.ts';
+import { blankGroup, findGroup, type Group, type NodeId, type Shard } from '../protocol/topology.ts';
 import { planSwitchover } from './actions/shards.ts';
 import { Forecast } from './placement/forecast.ts';
 import { problems } from './problems.ts';
@@ -9,12 +9,14 @@ import { MembershipOperator } from './quorum/membership-operator.ts';
 import { RecoveryOperator } from './recovery/recovery-operator.ts';
 import { type Action, type DeclaredGroup, requireGroup, requireShard } from './requests.ts';
 import type { Sentinel } from './sentinel.ts';
+import { type GroupLoads, surveySlots } from './surveying.ts';
 import type { Change } from './topology/changes.ts';
 import { planView, shardView, spareViews } from './views.ts';
 import { COMMIT_WAIT_MS, commit, requireQuorum, until } from './waiting.ts';
 
 const MAX_PLANS = 50;
 const MAX_REQUESTS = 256;
+const NO_SURVEY: GroupLoads = { loads: [], unanswered: [] };
 const FORECAST_MS = 2000;
 /** Long enough for heartbeats to tell of the keys that were written before a call. */
 const KEY_COUNT_LAG_MS = 300;
@@ -42,17 +44,20 @@ export class Operator {
 
   /** Refuses what `perform` would refuse, and changes nothing. */
   rehearse(name: string, action: Action): Promise<PlanView> {
-    return this.#admit(async () => planView(await this.#foresee(name, action, this.#plan(action))));
+    return this.#admit(async () => {
+      const survey = await this.#survey(name);
+      return planView(await this.#foresee(name, action, this.#plan(action, survey), survey));
+    });
   }
 
   async delete(name: string, action: Action, isConfirmed: boolean): Promise<DeletionView> {
     const { supervisor } = this.#sentinel;
     if (!isConfirmed) {
-      await this.#admit(async () => this.#plan(action));
+      await this.#admit(async () => this.#plan(action, NO_SURVEY));
       await sleep(KEY_COUNT_LAG_MS);
     }
     await this.#carryOut(name, action);
-    return { name, spares: spareViews(findGroup(supervisor.topology, name) ?? blankGroup(name), supervisor) };
+    return { name, spares: spareViews(this.#recordOf(name), supervisor) };
   }
 
   async switchOver(name: string, shardId: number, to: NodeId | undefined): Promise<ShardView> {
@@ -89,17 +94,26 @@ export class Operator {
     return [group, requireShard(group, shardId)];
   }
 
-  #plan(action: Action): Change | undefined {
+  async #survey(name: string): Promise<GroupLoads> {
+    const group = (): Group => this.#recordOf(name);
+    return group().spec?.kind === 'sharded' ? surveySlots(this.#sentinel, group) : NO_SURVEY;
+  }
+
+  #recordOf(name: string): Group {
+    return findGroup(this.#sentinel.supervisor.topology, name) ?? blankGroup(name);
+  }
+
+  #plan(action: Action, survey: GroupLoads): Change | undefined {
     const { supervisor } = this.#sentinel;
-    const change = action.plan(supervisor.topology, supervisor);
+    const change = action.plan(supervisor.topology, supervisor, survey);
     if (change && this.#sentinel.isRebuilding(change.group)) throw problems.rebuilding(change.group);
     return change;
   }
 
   /** Call in the turn that planned the change. Failovers get their turn between the rounds. */
-  async #foresee(name: string, action: Action, change: Change | undefined): Promise<Forecast> {
+  async #foresee(name: string, action: Action, change: Change | undefined, survey: GroupLoads): Promise<Forecast> {
     const { supervisor } = this.#sentinel;
-    const forecast = new Forecast(findGroup(supervisor.topology, name) ?? blankGroup(name), change, supervisor);
+    const forecast = new Forecast(this.#recordOf(name), change, supervisor, survey.loads);
     const deadline = performance.now() + FORECAST_MS;
     while (forecast.advance() && performance.now() < deadline) await nextTurn();
     if (change && forecast.isComplete && action.isMet?.(forecast.group) === false)
@@ -109,9 +123,10 @@ export class Operator {
 
   #carryOut(name: string, action: Action): Promise<Change | undefined> {
     return this.#admit(async () => {
+      const survey = action.isMet ? await this.#survey(name) : NO_SURVEY;
       for (let plans = 0; plans < MAX_PLANS; plans++) {
-        const change = this.#plan(action);
-        if (change && action.isMet) await this.#foresee(name, action, change);
+        const change = this.#plan(action, survey);
+        if (change && action.isMet) await this.#foresee(name, action, change, survey);
         const tookEffect = change === undefined || (await commit(this.#sentinel, { change }));
         if (tookEffect === undefined) throw problems.undecided();
         if (tookEffect) return change;

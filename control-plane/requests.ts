@@ -1,7 +1,9 @@
 // What every request of an operator starts from: the group and the shard that it names. Pure.
+
 import { findGroup, findShard, type Group, type GroupSpec, type Shard, type Topology } from '../protocol/topology.ts';
 import type { Evidence } from './health/evidence.ts';
 import { problems } from './problems.ts';
+import type { GroupLoads } from './surveying.ts';
 import type { Change } from './topology/changes.ts';
 
 export const MAX_GROUPS = 1024;
@@ -9,8 +11,8 @@ export const MAX_GROUPS = 1024;
 export type DeclaredGroup = Group & { readonly spec: GroupSpec };
 
 export interface Action {
-  /** Undefined if there is nothing to do. Throws the reason for a refusal. */
-  plan(topology: Topology, evidence: Evidence): Change | undefined;
+  /** Undefined if there is nothing to do. Throws the reason for a refusal. Only one with `isMet` can count on `survey`. */
+  plan(topology: Topology, evidence: Evidence, survey: GroupLoads): Change | undefined;
   /** Of a one-off action, which is refused unless the group that its forecast ends with passes this. */
   isMet?(outcome: Group): boolean;
 }

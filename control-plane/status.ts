@@ -5,11 +5,13 @@ import { countSlots } from '../protocol/slot-ranges.ts';
 import { findNode, type Group, includesMember, type NodeRecord, nodesOf, type Shard } from '../protocol/topology.ts';
 import { elect } from './failover/election.ts';
 import type { Evidence } from './health/evidence.ts';
-import { reconcile, supplyOf, vacanciesIn } from './placement/reconciler.ts';
+import { reconcile } from './placement/reconciler.ts';
+import { shortfallsOf } from './placement/shortfalls.ts';
 import type { DeclaredGroup } from './requests.ts';
 import { nextMoves } from './slots/steps.ts';
+import type { SlotEvidence } from './slots/surveys.ts';
 
-export interface Knowledge extends Evidence {
+export interface Knowledge extends SlotEvidence {
   /** Why the group's last move was given up, while the next is put off for it. */
   setbackOf?(group: string): string | undefined;
 }
@@ -65,22 +67,6 @@ function waitsOf(group: DeclaredGroup, shard: Shard, evidence: Evidence): string
   return waits;
 }
 
-function placementWaitsOf(group: DeclaredGroup, evidence: Evidence): string[] {
-  const { spec, shards } = group;
-  const isFull = (shard: Shard): boolean =>
-    [false, true].every((remote) => vacanciesIn(group, spec, shard, remote) === 0);
-  if (shards.length > 0 && shards.every(isFull)) return [];
-  const { shortage, remoteShortage, refused } = supplyOf(group, spec, evidence);
-  if (shortage + remoteShortage === 0) return ['Spare nodes are being given their places.'];
-  const need = (count: number, flags: string): string[] =>
-    count === 0 ? [] : [`${count} more empty ${count === 1 ? 'node is' : 'nodes are'} needed, started with ${flags}.`];
-  return [
-    ...need(shortage, `--group ${group.name}`),
-    ...need(remoteShortage, `--group ${group.name} --remote yes`),
-    ...refused.map((node) => `${formatAddress(node)} is not used, because its data would be overwritten.`),
-  ];
-}
-
 function isLeaving(group: Group, shard: Shard, id: string): boolean {
   return shard.leaving.includes(id) || group.draining.includes(id);
 }
@@ -109,15 +95,10 @@ export function slotsLeftOf({ orders }: NonNullable<Group['reassignment']>): num
   return countSlots(orders.flatMap(({ slots }) => slots));
 }
 
-/** What stands between the group and its declaration, apart from time. */
-export function hindrancesOf(group: DeclaredGroup, evidence: Evidence): string[] {
-  return [...placementWaitsOf(group, evidence), ...nextMoves(group, evidence).obstacles];
-}
-
 export function statusOf(group: DeclaredGroup, knowledge: Knowledge): Pick<GroupView, 'status' | 'waitingFor'> {
   const { name, shards } = group;
   const troubles = shards.flatMap((shard) => waitsOf(group, shard, knowledge));
-  const hindrances = hindrancesOf(group, knowledge);
+  const hindrances = [...shortfallsOf(group, knowledge), ...nextMoves(group, knowledge).obstacles];
   const work = unfinishedIn(group);
   const nextStep = work.length + hindrances.length === 0 ? reconcile(group, knowledge) : undefined;
   if (nextStep) work.push(`The next step is due: ${nextStep.why}.`);

@@ -3,7 +3,8 @@ import type { Slots } from '../protocol/slot-ranges.ts';
 import { type Group, includesMember, type Move, type NodeRecord, nodesOf, type Shard } from '../protocol/topology.ts';
 import type { Evidence } from './health/evidence.ts';
 import type { Forecast } from './placement/forecast.ts';
-import { sparesOf } from './placement/reconciler.ts';
+import { risksOf } from './placement/risks.ts';
+import { sparesOf } from './placement/supply.ts';
 import { type DeclaredGroup, isDeclared } from './requests.ts';
 import { moveReportOf } from './slots/mover.ts';
 import { type Knowledge, slotsLeftOf, statusOf } from './status.ts';
@@ -81,5 +82,6 @@ export function groupView(group: DeclaredGroup, knowledge: Knowledge): GroupView
     },
     moves: group.moves.map((move) => moveView(group, move, knowledge)),
     paused: group.isPaused,
+    risks: risksOf(group),
   };
 }

@@ -1,6 +1,7 @@
 // The REST API's bodies, typed once for the server, its schemas and the dashboard.
 import { type Static, type TSchema, Type } from 'typebox';
 import { SLOT_COUNT } from './slot.ts';
+import type { SlotLoad } from './slot-loads.ts';
 
 const nullable = <Schema extends TSchema>(schema: Schema) => Type.Union([schema, Type.Null()]);
 
@@ -121,6 +122,8 @@ export const GroupView = Type.Object({
   ),
   moves: Type.Array(MoveView),
   paused: Type.Boolean(),
+  /** The hosts and zones whose loss would lose data, one sentence for each. */
+  risks: Type.Array(Type.String()),
 });
 export type GroupView = Static<typeof GroupView>;
 
@@ -148,6 +151,24 @@ export const PlanView = Type.Object({
   complete: Type.Boolean(),
 });
 export type PlanView = Static<typeof PlanView>;
+
+export const SlotsQuery = Type.Object(
+  {
+    orderBy: Type.Optional(Type.Enum(['slot', 'keys', 'memory', 'traffic'])),
+    limit: Type.Optional(Type.String({ pattern: '^[0-9]{1,5}$' })),
+  },
+  { additionalProperties: false },
+);
+export type SlotsQuery = Static<typeof SlotsQuery>;
+
+export interface SlotsView {
+  /** The totals of each shard whose master has answered. */
+  readonly shards: (Omit<SlotLoad, 'slot'> & { readonly id: number; readonly slots: number })[];
+  /** The ids of the other shards. */
+  readonly unanswered: number[];
+  /** Those that have keys or traffic. */
+  readonly slots: (SlotLoad & { readonly shard: number })[];
+}
 
 export const SentinelView = Type.Object({
   id: Type.String(),

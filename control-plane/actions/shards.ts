@@ -4,7 +4,8 @@ import { type Group, type NodeId, type NodeRecord, nodesOf, type Shard } from '.
 import { answersOf } from '../failover/election.ts';
 import { successorsOf } from '../failover/shard-planner.ts';
 import type { Evidence } from '../health/evidence.ts';
-import { supplyOf } from '../placement/reconciler.ts';
+import { abandonment, obstacleToAbandoning } from '../placement/abandon.ts';
+import { supplyOf } from '../placement/supply.ts';
 import { problems } from '../problems.ts';
 import { type DeclaredGroup, placing } from '../requests.ts';
 import type { Change } from '../topology/changes.ts';
@@ -46,4 +47,12 @@ export function planDataLoss(group: DeclaredGroup, shard: Shard, to: NodeId | un
   const nodes = shard.nodes.map((id) => (forget.includes(id) ? node.id : id));
   const shards = [withMaster({ ...shard, nodes }, node.id, [node])];
   return placing(group, why, { shards, forget });
+}
+
+/** Undefined if the shard is abandoned already. */
+export function planAbandonment(group: Group, shard: Shard, evidence: Evidence): Change | undefined {
+  if (shard.fate === 'abandoned') return undefined;
+  const obstacle = obstacleToAbandoning(group, shard, evidence);
+  if (obstacle) throw problems.conflict(obstacle);
+  return abandonment(group, [shard], `shard ${shard.id} is abandoned by an operator who accepts the loss of its keys`);
 }

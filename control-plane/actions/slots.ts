@@ -1,13 +1,20 @@
 // An operator's actions on slots: each gives a change of topology, or throws the reason why not. Pure.
 import type { MoveRequest } from '../../protocol/rest.ts';
+import type { SlotLoad } from '../../protocol/slot-loads.ts';
 import { countSlots, type SlotRange, unionOf, withoutSlots } from '../../protocol/slot-ranges.ts';
 import { problems } from '../problems.ts';
 import { type DeclaredGroup, placing, requireShard } from '../requests.ts';
+import { type Measure, rebalanceOrders } from '../slots/rebalance.ts';
 import type { Change } from '../topology/changes.ts';
 import { reassignmentOf } from '../topology/move-steps.ts';
 
-function requireSlotsAtRest({ name, spec, shards, reassignment }: DeclaredGroup): void {
-  if (spec.kind !== 'sharded') throw problems.conflict('A replicated group has no slots to move.');
+export function requireSharded({ spec }: DeclaredGroup): void {
+  if (spec.kind !== 'sharded') throw problems.conflict('A replicated group is not divided into slots.');
+}
+
+function requireSlotsAtRest(group: DeclaredGroup): void {
+  const { name, shards, reassignment } = group;
+  requireSharded(group);
   if (shards.length === 0) throw problems.conflict('The group has no shards yet; it says what it waits for.');
   if (reassignment)
     throw problems.conflict(
@@ -31,6 +38,16 @@ export function planMove(group: DeclaredGroup, request: MoveRequest): Change | u
   const reassignment = reassignmentOf('operator', [{ to: target.id, slots }]);
   if (!reassignment) return undefined;
   return placing(group, `${countSlots(slots)} slots are to go to shard ${target.id}`, { set: { reassignment } });
+}
+
+/** Undefined if the group is as even as it can be. */
+export function planRebalance(group: DeclaredGroup, by: Measure, loads: readonly SlotLoad[]): Change | undefined {
+  requireSlotsAtRest(group);
+  const reassignment = reassignmentOf('operator', rebalanceOrders(group, by, loads));
+  if (!reassignment) return undefined;
+  return placing(group, `${reassignment.slotCount} slots are to move, to even out the ${by}`, {
+    set: { reassignment },
+  });
 }
 
 /** Slots that have moved stay. Whatever the sentinels began by themselves they would begin again, unless paused. */

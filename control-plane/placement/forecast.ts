@@ -1,7 +1,8 @@
 // What would follow a change: the sentinels' own planners, run on a copy of the group whose live nodes do at once all
 // that is asked of them. Time stands still, so nodes that are down stay down, and none fails. Pure.
 import type { NodeReport } from '../../protocol/link.ts';
-import { countSlots, type Slots, unionOf } from '../../protocol/slot-ranges.ts';
+import type { SlotLoad } from '../../protocol/slot-loads.ts';
+import { countSlots, eachSlot, type Slots, unionOf } from '../../protocol/slot-ranges.ts';
 import {
   findNode,
   findShard,
@@ -16,6 +17,7 @@ import {
 import type { Evidence, Health } from '../health/evidence.ts';
 import { describeMove } from '../slots/mover.ts';
 import { nextMoves } from '../slots/steps.ts';
+import { type SlotEvidence, Surveys } from '../slots/surveys.ts';
 import { applyChange, type Change, EMPTY_TOPOLOGY } from '../topology/changes.ts';
 import { handedOver } from '../topology/move-steps.ts';
 import { withInSync, withMaster } from '../topology/shard-steps.ts';
@@ -37,10 +39,26 @@ export interface Transfer extends Load {
 
 const NO_LOAD: Load = { keys: 0, bytes: 0 };
 
-export class Forecast implements Evidence {
+/** A slot's load goes with it, so one survey serves for every layout. */
+class FinishedSurvey extends Surveys {
+  readonly #bySlot: ReadonlyMap<number, SlotLoad>;
+
+  constructor(loads: readonly SlotLoad[]) {
+    super();
+    this.#bySlot = new Map(loads.map((load) => [load.slot, load]));
+  }
+
+  override loadsOf({ slots }: Pick<Shard, 'slots'>): SlotLoad[] | undefined {
+    const loads = Array.from(eachSlot(slots), (slot) => this.#bySlot.get(slot));
+    return loads.every((load) => load !== undefined) ? loads : undefined;
+  }
+}
+
+export class Forecast implements SlotEvidence {
   group: Group;
   /** Nothing more would happen. */
   isComplete = false;
+  readonly surveys: FinishedSurvey;
   readonly #present: Evidence;
   /** A transfer is named by its key, since it may still grow. */
   readonly #steps: ({ readonly why: string } | { readonly transfer: string })[] = [];
@@ -51,7 +69,8 @@ export class Forecast implements Evidence {
   #places = new Map<NodeId, Shard>();
   #rounds = 0;
 
-  constructor(group: Group, change: Change | undefined, present: Evidence) {
+  constructor(group: Group, change: Change | undefined, present: Evidence, slotLoads: readonly SlotLoad[]) {
+    this.surveys = new FinishedSurvey(slotLoads);
     this.group = group;
     this.#present = present;
     for (const shard of group.shards) {
@@ -117,7 +136,7 @@ export class Forecast implements Evidence {
 
   #apply(change: Change): void {
     const { group } = this;
-    this.#steps.push({ why: change.why });
+    this.#steps.push(...change.why.split('; ').map((why) => ({ why })));
     this.#become(
       applyChange({ ...EMPTY_TOPOLOGY, version: group.version, groups: [group] }, change)?.groups[0] ?? group,
     );
@@ -142,17 +161,24 @@ export class Forecast implements Evidence {
     if (!this.#transfers.has(key)) this.#steps.push({ transfer: key });
     const load = this.#loadIn(slots, from);
     const plus = ({ keys, bytes }: Load, sign: number): Load => ({
-      keys: keys + sign * load.keys,
-      bytes: bytes + sign * load.bytes,
+      keys: Math.max(0, keys + sign * load.keys),
+      bytes: Math.max(0, bytes + sign * load.bytes),
     });
     this.#transfers.set(key, { from, to, slots: unionOf(earlier.slots, slots), ...plus(earlier, 1) });
     this.#loads.set(from, plus(this.#loads.get(from) ?? NO_LOAD, -1));
     this.#loads.set(to, plus(this.#loads.get(to) ?? NO_LOAD, 1));
     this.#become(handedOver(this.group, move));
+    if (findShard(this.group, from)?.slots.length === 0) this.#loads.delete(from);
   }
 
-  /** As if all the shard's slots held the same. */
+  /** Without a survey, as if all the shard's slots held the same. */
   #loadIn(slots: Slots, shardId: number): Load {
+    const surveyed = this.surveys.loadsOf({ slots });
+    if (surveyed)
+      return surveyed.reduce(
+        (sum, { keys, memoryBytes }) => ({ keys: sum.keys + keys, bytes: sum.bytes + memoryBytes }),
+        NO_LOAD,
+      );
     const share = countSlots(slots) / countSlots((findShard(this.group, shardId) as Shard).slots);
     const { keys, bytes } = this.#loads.get(shardId) ?? NO_LOAD;
     return { keys: Math.round(keys * share), bytes: Math.round(bytes * share) };

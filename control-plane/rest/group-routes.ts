@@ -2,19 +2,28 @@
 import type { TypeBoxTypeProvider } from '@fastify/type-provider-typebox';
 import type { FastifyInstance } from 'fastify';
 import { type Static, Type } from 'typebox';
-import { Appointment, GroupDeclaration, MoveRequest, NodeChoice } from '../../protocol/rest.ts';
+import {
+  Appointment,
+  GroupDeclaration,
+  MoveRequest,
+  NodeChoice,
+  RebalanceRequest,
+  SlotsQuery,
+} from '../../protocol/rest.ts';
 import { GROUP_NAME_PATTERN, type Group, type Shard } from '../../protocol/topology.ts';
 import { planDeclaration } from '../actions/declaration.ts';
 import { planDeletion } from '../actions/deletion.ts';
 import { isDrained, planDraining, planRemoval } from '../actions/nodes.ts';
-import { planDataLoss, planSwitchover } from '../actions/shards.ts';
-import { planCancel, planMove, planPause } from '../actions/slots.ts';
+import { planAbandonment, planDataLoss, planSwitchover } from '../actions/shards.ts';
+import { planCancel, planMove, planPause, planRebalance, requireSharded } from '../actions/slots.ts';
 import type { Evidence } from '../health/evidence.ts';
 import type { Operator } from '../operator.ts';
 import { type Action, type DeclaredGroup, requireGroup, requireShard } from '../requests.ts';
 import type { Sentinel } from '../sentinel.ts';
+import { type GroupLoads, requireAll, surveySlots } from '../surveying.ts';
 import type { Change } from '../topology/changes.ts';
 import { read } from './conventions.ts';
+import { slotsView } from './slots-view.ts';
 
 const closed = { additionalProperties: false };
 const name = Type.String({ pattern: GROUP_NAME_PATTERN });
@@ -31,13 +40,18 @@ interface Call {
   readonly query: Static<typeof querystring>;
 }
 
-type Planner<Subject extends unknown[]> = (...known: [...Subject, Evidence]) => Change | undefined;
-
-function groupAction({ params }: Call, plan: Planner<[DeclaredGroup]>, isMet?: Action['isMet']): Action {
-  return { plan: (topology, evidence) => plan(requireGroup(topology, params.name), evidence), isMet };
+function groupAction(
+  { params }: Call,
+  plan: (group: DeclaredGroup, evidence: Evidence, survey: GroupLoads) => Change | undefined,
+  isMet?: Action['isMet'],
+): Action {
+  return { plan: (topology, ...known) => plan(requireGroup(topology, params.name), ...known), isMet };
 }
 
-function shardAction(call: Call & { params: { shard: string } }, plan: Planner<[DeclaredGroup, Shard]>): Action {
+function shardAction(
+  call: Call & { params: { shard: string } },
+  plan: (group: DeclaredGroup, shard: Shard, evidence: Evidence) => Change | undefined,
+): Action {
   return groupAction(call, (group, evidence) => plan(group, requireShard(group, Number(call.params.shard)), evidence));
 }
 
@@ -55,6 +69,17 @@ export function addGroupRoutes(instance: FastifyInstance, sentinel: Sentinel, op
 
   api.get('/groups/:name', { schema: { params: onGroup.params } }, ({ params }, reply) =>
     read(sentinel, reply, () => operator.group(params.name)),
+  );
+
+  api.get(
+    '/groups/:name/slots',
+    { schema: { ...onGroup, querystring: SlotsQuery } },
+    async ({ params, query }, reply) => {
+      const group = (): DeclaredGroup => requireGroup(sentinel.supervisor.topology, params.name);
+      await read(sentinel, reply, () => requireSharded(group()));
+      const survey = await surveySlots(sentinel, group);
+      return slotsView(group(), survey, query);
+    },
   );
 
   api.put('/groups/:name', { schema: { ...onGroup, body: GroupDeclaration } }, (call) =>
@@ -75,6 +100,13 @@ export function addGroupRoutes(instance: FastifyInstance, sentinel: Sentinel, op
   );
 
   api.delete('/groups/:name/moves', { schema: onGroup }, (call) => run(call, groupAction(call, planCancel)));
+
+  api.post('/groups/:name/rebalance', { schema: { ...onGroup, body: RebalanceRequest } }, (call) => {
+    const { by = 'slots' } = call.body;
+    const plan = (group: DeclaredGroup, _evidence: Evidence, survey: GroupLoads): Change | undefined =>
+      planRebalance(group, by, by === 'slots' ? [] : requireAll(survey));
+    return run(call, groupAction(call, plan, hasMoved));
+  });
 
   api.post('/groups/:name/pause', { schema: onGroup }, (call) =>
     run(
@@ -110,6 +142,10 @@ export function addGroupRoutes(instance: FastifyInstance, sentinel: Sentinel, op
       call,
       groupAction(call, (group, evidence) => planRemoval(group, call.params.node, evidence)),
     ),
+  );
+
+  api.post('/groups/:name/shards/:shard/abandon', { schema: onShard }, (call) =>
+    run(call, shardAction(call, planAbandonment)),
   );
 
   api.post('/groups/:name/shards/:shard/switchover', { schema: { ...onShard, body: Appointment } }, (call) => {

@@ -86,6 +86,7 @@ export function GroupPanel({ group, promoted }: { group: GroupView; promoted: Re
       {/* Last, so that the rows do not jump while a failover is being watched. */}
       {group.reassignment && <MoveList reassignment={group.reassignment} moves={group.moves} />}
       <Remarks title="Waiting for" tone={status.tone} remarks={group.waitingFor} />
+      <Remarks title="Risks" tone="neutral" remarks={group.risks} />
     </Panel>
   );
 }
