@@ -13,6 +13,7 @@ import { ExpirySweep } from './engine/expiry.ts';
 import { Keyspace } from './engine/keyspace.ts';
 import { Backlog } from './log/backlog.ts';
 import { Log } from './log/log.ts';
+import { answerSurvey } from './monitoring/slot-survey.ts';
 import type { Identity } from './persistence/identity.ts';
 import { Storage } from './persistence/storage.ts';
 import { Supervision } from './replication/supervision.ts';
@@ -91,6 +92,7 @@ export class Node implements NodeFacts {
         },
         changed: () => this.#refresh(),
         logged: flush,
+        answerSurvey: (survey) => answerSurvey(this, survey),
         isFull: () => this.frontend.eviction.isFull,
         shownChanged: () => this.frontend.watches.breakHidden(),
       });

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import type { Address } from '../../protocol/address.ts';
 import type { NodeReport, Reign } from '../../protocol/link.ts';
+import type { Survey, SurveyAnswer } from '../../protocol/slot-loads.ts';
 import {
   DEFAULT_DOWN_AFTER_MS,
   findNode,
@@ -46,6 +47,7 @@ export interface SupervisionParts extends Pick<MovesParts, 'isFull' | 'shownChan
   readonly storage: Storage;
   readonly identity: Identity;
   readonly logger: Logger;
+  answerSurvey(survey: Survey): SurveyAnswer;
   /** Replies that are still held will never be confirmed. */
   epochEnded(): void;
   /** Another process, on a copy of this directory, has taken this node's place. */
@@ -124,8 +126,10 @@ export class Supervision {
     const { sentinels, secret, node } = parts;
     const workerData: ThreadSetup = { sentinels, secret, node, first: this.#withPapers() };
     this.#thread = new Worker(new URL('./heartbeat-thread.js', import.meta.url), { workerData });
-    this.#thread.on('message', (message: FromThread) => {
+    this.#thread.on('message', (message: FromThread | Survey) => {
       if (message.type === 'complaint') logger.warn(message.text);
+      else if (message.type === 'survey')
+        this.#thread.postMessage({ ...this.#toThread(false), loads: parts.answerSurvey(message) });
       else if (message.type === 'group') this.#adopt(message.reign, message.group);
       else if (message.type === 'claim') this.#pledge(message.reign);
       else if (this.#allegiance.noteRoster(message.reign, message.roster)) this.#thread.postMessage(this.#withPapers());
