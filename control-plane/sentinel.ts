@@ -3,6 +3,7 @@ import { EventEmitter } from 'node:events';
 import { formatAddress } from '../protocol/address.ts';
 import type { Reign } from '../protocol/link.ts';
 import type { GroupView, SentinelView, TopologyView } from '../protocol/rest.ts';
+import { findGroup } from '../protocol/topology.ts';
 import { Alarm } from '../runtime/alarm.ts';
 import { newIdentifier } from '../runtime/identifier.ts';
 import type { Logger } from '../runtime/logger.ts';
@@ -43,6 +44,8 @@ export interface SentinelEvents {
   decided: [id: string, tookEffect: boolean];
   /** The topology, a verdict or the quorum may have changed. */
   stepped: [];
+  /** The record or the verdicts of these groups may have changed. */
+  stirred: [names: string[]];
   /** The sentinel has left its quorum for good, and the process should end. */
   ended: [reason: string];
 }
@@ -89,6 +92,7 @@ export class Sentinel {
       secret: options.secret,
       id: this.quorum.id,
       reign: () => this.reign,
+      isLeading: () => this.quorum.isLeading,
       state: () => this.state,
       roster: () => ({ version: this.quorum.membership.index, sentinels: membersOf(this.quorum.membership) }),
       superseded: (node) =>
@@ -169,6 +173,8 @@ export class Sentinel {
   }
 
   #applyOne({ change, recovery }: Proposal): boolean {
+    const before = change && findGroup(this.supervisor.topology, change.group);
+    if (before) this.nodeLinks.remember(before);
     if (change) return !this.#custody?.pending.includes(change.group) && this.supervisor.apply(change);
     const next = recovery && applyRecoveryStep(this.state, recovery);
     if (next) this.#take(next);
@@ -197,7 +203,8 @@ export class Sentinel {
     this.#rollbackWatch = isLeading
       ? (this.#rollbackWatch ?? new RollbackWatch(quorum.wasElectedByCopies, state))
       : undefined;
-    const suspicion = this.#rollbackWatch?.judge(state, this.supervisor.sightings(), () => quorum.read()) ?? 'none';
+    const suspicion =
+      this.#rollbackWatch?.judge(state, this.supervisor.sightingsAhead(), () => quorum.read()) ?? 'none';
     if (suspicion === 'confirmed' && reign && performance.now() >= this.#rebuildDueAt) {
       this.#logger.warn('the sentinels may be behind their nodes, as after a restore, so every group is rebuilt');
       quorum.propose({ recovery: planClaim(state.custody, reign.deployment, 0, Date.now()) });
@@ -227,7 +234,7 @@ export class Sentinel {
   #step(): void {
     const { supervisor, quorum } = this;
     const state = { isLeading: quorum.isLeading, voterCount: quorum.members.length };
-    const { opinion, proposals } = supervisor.step(state, performance.now());
+    const { opinion, proposals, stirred } = supervisor.step(state, performance.now());
     if (opinion) quorum.gossip(opinion);
     const rebuildings = state.isLeading ? this.rebuildings() : [];
     for (const change of this.#mayBeRolledBack(state.isLeading) ? [] : proposals) {
@@ -236,6 +243,7 @@ export class Sentinel {
     }
     this.#proposeRebuilds(rebuildings, performance.now());
     this.#alarm.ringBy(supervisor.nextDeadline);
+    this.events.emit('stirred', stirred);
     this.events.emit('stepped');
   }
 }

@@ -2,20 +2,43 @@
 // and the time go in, and what to gossip and propose comes out of `step`.
 import { formatAddress } from '../protocol/address.ts';
 import type { NodeReport } from '../protocol/link.ts';
-import { findGroup, findNode, type Member, type Topology } from '../protocol/topology.ts';
+import {
+  findGroup,
+  findNode,
+  GROUPS,
+  type Group,
+  type Member,
+  SHARDS,
+  type Shard,
+  type Topology,
+} from '../protocol/topology.ts';
+import { Agenda, type Item } from './agenda.ts';
 import { ShardPlanner } from './failover/shard-planner.ts';
 import type { Evidence, Health } from './health/evidence.ts';
-import { decisiveParts, Observer, type Sighting } from './health/observer.ts';
-import { OPINION_INTERVAL_MS, type Opinion, Tally } from './health/tally.ts';
+import { Observer, type Sighting, type Suspects } from './health/observer.ts';
+import { Spokesman } from './health/spokesman.ts';
+import { type Opinion, Tally } from './health/tally.ts';
 import { reconcile } from './placement/reconciler.ts';
 import { Mover } from './slots/mover.ts';
 import { applyChange, type Change, EMPTY_TOPOLOGY } from './topology/changes.ts';
 
 /** A proposal can be lost with a leader. Repeating one is harmless, since each is a compare-and-set. */
 export const PROPOSE_AGAIN_MS = 250;
-/** Keeps an opinion within one gossip message. */
-const MAX_RELAYED = 128;
-const NOBODY: ReadonlySet<string> = new Set();
+/** Placement reads the whole group, so a big one pauses between two plans, however much happens to it. */
+const NODES_PER_PAUSE_MS = 16;
+
+/** What is kept of one version of a shard. */
+interface ShardFile {
+  readonly version: number;
+  readonly seenAt: number;
+  /** Only while leading. */
+  planner: ShardPlanner | undefined;
+}
+
+interface GroupFile {
+  readonly shards: Map<number, ShardFile>;
+  placeAt: number;
+}
 
 export interface QuorumState {
   readonly isLeading: boolean;
@@ -25,6 +48,8 @@ export interface QuorumState {
 export interface Decisions {
   readonly opinion: Opinion | undefined;
   readonly proposals: Change[];
+  /** The names of the groups whose record or verdicts may have changed. */
+  readonly stirred: string[];
 }
 
 /** Two proposals with the same key compete for the same compare-and-set. */
@@ -39,23 +64,28 @@ export class Supervisor implements Evidence {
   nextDeadline: number;
   readonly observer: Observer;
   readonly tally = new Tally();
-  readonly #run: string;
-  #verdicts = new Map<string, Health>();
-  #downSince = new Map<string, number>();
-  #steppedAt = 0;
+  readonly #spokesman: Spokesman;
+  readonly #agenda = new Agenda();
   readonly #mover = new Mover();
-  #planners = new Map<string, ShardPlanner>();
-  #proposedAt = new Map<string, number>();
+  /** By name, as of `#followed`. */
+  readonly #files = new Map<string, GroupFile>();
+  #followed = EMPTY_TOPOLOGY;
+  /** What is to go on the agenda again, and when. */
+  readonly #reminders = new Map<ShardFile | GroupFile, { at: number; name: string; shardId?: number }>();
+  /** Oldest first. */
+  readonly #proposedAt = new Map<string, number>();
+  #votes: { own: Suspects; others: Opinion[]; voterCount: number } | undefined;
+  #verdicts = new Map<string, Health>();
+  readonly #downSince = new Map<string, number>();
   /** By incarnation. One broken link to the leader must not hold up an election. */
   #relayed = new Map<string, Sighting>();
-  #sequence = 0;
-  #opinionGist = '';
-  #opinionDueAt: number;
+  #steppedAt = 0;
+  #wasLeading = false;
 
   constructor(run: string, now: number) {
-    this.#run = run;
     this.observer = new Observer(now);
-    this.nextDeadline = this.#opinionDueAt = now;
+    this.#spokesman = new Spokesman(run, this.observer);
+    this.nextDeadline = now;
   }
 
   healthOf({ incarnation }: Member): Health {
@@ -64,6 +94,11 @@ export class Supervisor implements Evidence {
 
   downForMs({ incarnation }: Member): number {
     return this.#steppedAt - (this.#downSince.get(incarnation) ?? this.#steppedAt);
+  }
+
+  unchangedForMs({ name }: Group, { id, version }: Shard): number {
+    const file = this.#files.get(name)?.shards.get(id);
+    return file?.version === version ? this.#steppedAt - file.seenAt : 0;
   }
 
   /** Why the group's last move was given up, while the next is put off for it. */
@@ -75,9 +110,11 @@ export class Supervisor implements Evidence {
     return this.#relayed.get(member.incarnation)?.report ?? this.observer.reportOf(member);
   }
 
-  /** The latest word from every node, its own or relayed. */
-  sightings(): Sighting[] {
-    return [...this.observer.sightings(), ...this.#relayed.values()];
+  /** The latest word, its own or relayed, from each node that has seen a later version of its group than this one. */
+  sightingsAhead(): Sighting[] {
+    const isAhead = ({ node, report }: Sighting): boolean =>
+      report.seenVersion > (findGroup(this.topology, node.group)?.version ?? 0);
+    return [...this.observer.sightingsAhead(isAhead), ...[...this.#relayed.values()].filter(isAhead)];
   }
 
   /** Returns whether the committed change took effect. */
@@ -89,44 +126,94 @@ export class Supervisor implements Evidence {
 
   /** Gossip is not stored, so a sentinel that has just connected has missed the last opinion. */
   repeatOpinion(): void {
-    this.#opinionDueAt = Number.NEGATIVE_INFINITY;
+    this.#spokesman.repeat();
   }
 
   /** Call after any event, and at `nextDeadline`. */
   step({ isLeading, voterCount }: QuorumState, now: number): Decisions {
-    const { observer } = this;
-    observer.look(this.topology, now);
-    const others = this.tally.current(now);
-    const opinion = this.#opine(isLeading, others, now);
-    this.#takeRelayed(isLeading ? others : []);
-    this.#verdicts = this.tally.verdicts(observer.suspects, voterCount, now);
-    this.#downSince = new Map([...this.#verdicts.keys()].map((key) => [key, this.#downSince.get(key) ?? now]));
+    const { observer, topology } = this;
     this.#steppedAt = now;
-    this.nextDeadline = observer.nextDeadline;
-    if (!isLeading) this.#planners.clear();
-    const moves = this.topology.groups.flatMap((group) => this.#mover.plan(group, this, now));
+    const changed = this.#followTopology(now);
+    if (isLeading !== this.#wasLeading) this.#changeOffice(isLeading);
+    for (const node of observer.look(now)) this.#agenda.addNode(topology, node);
+    const others = this.tally.current(now);
+    this.#takeVerdicts(others, voterCount, now);
+    this.#takeRelayed(isLeading ? others : []);
+    const opinion = this.#spokesman.opine(isLeading, others, this.#verdicts, now);
+    const items = this.#takeAgenda(now);
+    const moves = items.flatMap(({ group }) => this.#mover.plan(group, this, now));
     const wanted = isLeading
-      ? [...this.#planShards(now), ...this.#planRegistrations(now), ...this.#planPlacement(), ...moves]
+      ? [
+          ...items.flatMap((item) => this.#planShards(item, now)),
+          ...this.#planRegistrations(now),
+          ...items.flatMap(({ group }) => this.#planPlacement(group, now) ?? []),
+          ...moves,
+        ]
       : [];
-    return { opinion, proposals: this.#withoutRepeats(wanted, now) };
+    this.nextDeadline = Math.min(observer.nextDeadline, this.#spokesman.nextDeadline);
+    for (const { at } of this.#reminders.values()) this.nextDeadline = Math.min(this.nextDeadline, at);
+    const stirred = [...new Set([...changed, ...items.map(({ group }) => group.name)])];
+    return { opinion, proposals: this.#withoutRepeats(wanted, now), stirred };
   }
 
-  /** Undefined if it would say nothing new. */
-  #opine(isLeading: boolean, others: Opinion[], now: number): Opinion | undefined {
-    const { observer } = this;
-    const { suspects } = observer;
-    const unheard = isLeading ? observer.unheard.slice(0, 16 * MAX_RELAYED) : [];
-    const wanted = new Set(others.flatMap((other) => other.unheard));
-    const relayed = isLeading ? [] : observer.newcomersAnd(wanted, now).slice(0, MAX_RELAYED);
-    const gist = JSON.stringify([
-      suspects,
-      unheard,
-      relayed.map(({ node, report }) => node.incarnation + decisiveParts(report)),
-    ]);
-    if (gist === this.#opinionGist && now < this.#opinionDueAt) return undefined;
-    this.#opinionGist = gist;
-    this.#opinionDueAt = now + OPINION_INTERVAL_MS;
-    return { run: this.#run, sequence: ++this.#sequence, suspects, unheard, relayed };
+  /** Returns the names of the groups that have changed since the last step. */
+  #followTopology(now: number): string[] {
+    const differences = GROUPS.differences(this.#followed.groups, this.topology.groups);
+    this.#followed = this.topology;
+    return differences.map(([before, after]) => {
+      const { name } = (after ?? before) as Group;
+      this.observer.follow(before, after, now);
+      if (after) this.#followGroup(before, after, now);
+      else this.#files.delete(name);
+      return name;
+    });
+  }
+
+  #followGroup(before: Group | undefined, { name, spec, shards }: Group, now: number): void {
+    const file: GroupFile = this.#files.get(name) ?? { shards: new Map(), placeAt: now };
+    this.#files.set(name, file);
+    if (before?.spec === spec) this.#agenda.add(name);
+    else this.#agenda.addWhole(name);
+    for (const [old, shard] of SHARDS.differences(before?.shards ?? [], shards)) {
+      const known = old && file.shards.get(old.id);
+      if (known?.version === shard?.version) continue;
+      if (known) this.#reminders.delete(known);
+      if (shard) {
+        file.shards.set(shard.id, { version: shard.version, seenAt: now, planner: undefined });
+        this.#agenda.add(name, shard.id);
+      } else if (old) file.shards.delete(old.id);
+    }
+  }
+
+  #changeOffice(isLeading: boolean): void {
+    this.#wasLeading = isLeading;
+    this.#proposedAt.clear();
+    for (const [name, { shards }] of this.#files) {
+      for (const file of shards.values()) file.planner = undefined;
+      this.#agenda.addWhole(name);
+    }
+  }
+
+  #stir(incarnation: string): void {
+    const node = this.observer.recordOf(incarnation);
+    if (node) this.#agenda.addNode(this.topology, node);
+  }
+
+  #takeVerdicts(others: Opinion[], voterCount: number, now: number): void {
+    const [own, last, before] = [this.observer.suspects, this.#votes, this.#verdicts];
+    const sameOthers = last?.others.length === others.length && others.every((other) => last.others.includes(other));
+    if (sameOthers && last.own === own && last.voterCount === voterCount) return;
+    this.#votes = { own, others, voterCount };
+    this.#verdicts = this.tally.verdicts(own, voterCount, now);
+    for (const [incarnation, health] of this.#verdicts) {
+      if (!before.has(incarnation)) this.#downSince.set(incarnation, now);
+      if (before.get(incarnation) !== health) this.#stir(incarnation);
+    }
+    for (const incarnation of before.keys()) {
+      if (this.#verdicts.has(incarnation)) continue;
+      this.#downSince.delete(incarnation);
+      this.#stir(incarnation);
+    }
   }
 
   #takeRelayed(others: Opinion[]): void {
@@ -135,52 +222,64 @@ export class Supervisor implements Evidence {
       .flatMap(({ relayed }) => relayed)
       .filter(({ node }) => !observer.reportOf(node) || observer.suspects[node.incarnation] === 'silent')
       .sort((left, right) => left.report.groupVersion - right.report.groupVersion);
+    const before = this.#relayed;
     this.#relayed = new Map(sightings.map((sighting) => [sighting.node.incarnation, sighting]));
+    for (const incarnation of [...before.keys(), ...this.#relayed.keys()])
+      if (before.get(incarnation) !== this.#relayed.get(incarnation)) this.#stir(incarnation);
   }
 
-  #planShards(now: number): Change[] {
-    const changes: Change[] = [];
-    const planners = new Map<string, ShardPlanner>();
-    for (const group of this.topology.groups) {
-      for (const shard of group.shards) {
-        const key = `${group.name} ${shard.id}`;
-        const known = this.#planners.get(key);
-        const planner = known?.version === shard.version ? known : new ShardPlanner(shard, now);
-        planners.set(key, planner);
-        const step = planner.plan(group, shard, this, now);
-        if (step)
-          changes.push({ type: 'shard', group: group.name, shard: step.shard, why: `shard ${shard.id}: ${step.why}` });
-        this.nextDeadline = Math.min(this.nextDeadline, planner.nextDeadline);
-      }
+  #takeAgenda(now: number): Item[] {
+    for (const [file, { at, name, shardId }] of this.#reminders) {
+      if (at > now) continue;
+      this.#reminders.delete(file);
+      this.#agenda.add(name, shardId);
     }
-    this.#planners = planners;
-    return changes;
+    return this.#agenda.take(this.topology, now);
+  }
+
+  #planShards({ group, shards }: Item, now: number): Change[] {
+    const { name } = group;
+    const files = (this.#files.get(name) as GroupFile).shards;
+    return shards.flatMap((shard): Change[] => {
+      const file = files.get(shard.id) as ShardFile;
+      file.planner ??= new ShardPlanner(shard, now);
+      const step = file.planner.plan(group, shard, this, now);
+      const at = step
+        ? Math.min(this.#reminders.get(file)?.at ?? Infinity, now + PROPOSE_AGAIN_MS)
+        : file.planner.nextDeadline;
+      if (Number.isFinite(at)) this.#reminders.set(file, { at, name, shardId: shard.id });
+      return step ? [{ type: 'shard', group: name, shard: step.shard, why: `shard ${shard.id}: ${step.why}` }] : [];
+    });
   }
 
   #planRegistrations(now: number): Change[] {
-    return [...this.observer.newcomersAnd(NOBODY, now), ...this.#relayed.values()].flatMap(
-      ({ node, report }): Change[] => {
-        const group = findGroup(this.topology, node.group);
-        const replaces = (group && findNode(group, node.id)?.incarnation) ?? null;
-        const why = `${formatAddress(node)} has ${replaces === null ? 'joined' : 'restarted'}`;
-        const isDue = report.groupVersion === 0 && report.replaces === replaces;
-        return isDue ? [{ type: 'register', group: node.group, replaces, node, why }] : [];
-      },
-    );
+    return [...this.observer.newcomersAnd([], now), ...this.#relayed.values()].flatMap(({ node, report }): Change[] => {
+      const group = findGroup(this.topology, node.group);
+      const replaces = (group && findNode(group, node.id)?.incarnation) ?? null;
+      const why = `${formatAddress(node)} has ${replaces === null ? 'joined' : 'restarted'}`;
+      const isDue = report.groupVersion === 0 && report.replaces === replaces;
+      return isDue ? [{ type: 'register', group: node.group, replaces, node, why }] : [];
+    });
   }
 
-  #planPlacement(): Change[] {
-    return this.topology.groups.flatMap((group) => reconcile(group, this) ?? []);
+  #planPlacement(group: Group, now: number): Change | undefined {
+    const file = this.#files.get(group.name) as GroupFile;
+    if (now < file.placeAt) {
+      this.#reminders.set(file, { at: file.placeAt, name: group.name });
+      return undefined;
+    }
+    file.placeAt = now + Math.floor(group.nodes.length / NODES_PER_PAUSE_MS);
+    return reconcile(group, this);
   }
 
   #withoutRepeats(wanted: Change[], now: number): Change[] {
-    const before = this.#proposedAt;
-    this.#proposedAt = new Map();
+    for (const [key, proposedAt] of this.#proposedAt) {
+      if (now < proposedAt + PROPOSE_AGAIN_MS) break;
+      this.#proposedAt.delete(key);
+    }
     return wanted.filter((change) => {
-      const last = before.get(keyOf(change)) ?? Number.NEGATIVE_INFINITY;
-      const isDue = now - last >= PROPOSE_AGAIN_MS;
-      this.#proposedAt.set(keyOf(change), isDue ? now : last);
-      return isDue;
+      const key = keyOf(change);
+      return !this.#proposedAt.has(key) && this.#proposedAt.set(key, now);
     });
   }
 }

@@ -2,6 +2,7 @@
 // Nodes import only the types, so that they never load the schema library.
 import { type Static, Type } from 'typebox';
 import type { Address } from './address.ts';
+import type { Edition } from './link-frames.ts';
 import { GROUP_NAME_PATTERN, type Group, type Member, type Position } from './topology.ts';
 
 const Identifier = Type.String({ pattern: '^[0-9a-f]{40}$' });
@@ -23,8 +24,8 @@ export const MoveReport = Type.Object({
 export type MoveReport = Static<typeof MoveReport>;
 
 /**
- * A node's state and wishes. It is repeated with every heartbeat and sent to every sentinel, so nothing needs a retry
- * and a new leader can act on it at once.
+ * A node's state and wishes. Heartbeats keep it up to date on every sentinel, so nothing needs a retry and a new leader
+ * can act on it at once.
  */
 export const NodeReport = Type.Object({
   /** The version of the group that the node acts on; 0 until one names its incarnation. */
@@ -87,12 +88,18 @@ export interface Roster {
   readonly sentinels: readonly (Address & { readonly id: string })[];
 }
 
+/** The newest edition of its group that a node has had from any sentinel, whether or not it acts on it. */
+export type Held = Edition & { readonly lineage: string };
+const Held = Type.Unsafe<Held>(Type.Object({ lineage: Identifier, version: Count, checksum: Count }));
+
+/** Besides these, links carry the frames of link-frames.ts. */
 export const ToSentinel = Type.Union([
   Type.Object({
     type: Type.Literal('hello'),
     /** Null until the node has served a shard. */
     reign: Type.Union([Reign, Type.Null()]),
     holding: Type.Union([Holding, Type.Null()]),
+    held: Type.Union([Held, Type.Null()]),
     node: Type.Object(
       {
         ...memberFields,
@@ -109,22 +116,23 @@ export const ToSentinel = Type.Union([
   }),
   Type.Object({
     type: Type.Literal('heartbeat'),
-    /** How long the node's main loop has been stuck. */
-    stuckMs: Count,
-    /** The node has not heard from this sentinel lately, and needs to know that the link still works. */
-    wantsAnswer: Type.Boolean(),
-    report: NodeReport,
+    /** How long the node's main loop has been stuck, if it is. */
+    stuckMs: Type.Optional(Count),
+    /** If it has changed. */
+    held: Type.Optional(Held),
+    /** The fields that have changed since the last heartbeat on this link; at first, all. */
+    report: Type.Optional(Type.Partial(NodeReport, closed)),
   }),
+  /** An update was based on an edition that the node does not have. */
+  Type.Object({ type: Type.Literal('unfit'), held: Type.Union([Held, Type.Null()]) }),
 ]);
 export type ToSentinel = Static<typeof ToSentinel>;
 export type Hello = Extract<ToSentinel, { type: 'hello' }>;
 
 export type FromSentinel =
-  | { readonly type: 'group'; readonly reign: Reign; readonly group: Group }
   | { readonly type: 'roster'; readonly reign: Reign; readonly from: string; readonly roster: Roster }
   /** The node is to obey this reign from now on, and to say hello again with what it holds. */
-  | { readonly type: 'claim'; readonly reign: Reign }
-  | { readonly type: 'heard' };
+  | { readonly type: 'claim'; readonly reign: Reign };
 
 /** One epoch of a log: who wrote it, and the offset where it starts. */
 export interface EpochStart {

@@ -1,5 +1,6 @@
 // What the sentinels' Raft log decides: which nodes exist, and who masters and holds each shard.
 import type { Address } from './address.ts';
+import { ListIndex } from './list-index.ts';
 import type { Slots } from './slot-ranges.ts';
 
 export type NodeId = string;
@@ -116,12 +117,19 @@ export interface Group {
 export interface Topology {
   readonly version: number;
   readonly groups: readonly Group[];
+  /** The highest version of the deleted groups whose records were dropped. */
+  readonly purgedVersion: number;
 }
 
 export const GROUP_NAME_PATTERN = '^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$';
 export const DEFAULT_DOWN_AFTER_MS = 500;
 export const DEFAULT_BUSY_AFTER_MS = 10_000;
 export const DEFAULT_REPLACE_AFTER_MS = 10_000;
+
+export const GROUPS = new ListIndex(({ name }: Group) => name);
+export const SHARDS = new ListIndex(({ id }: Shard) => id);
+export const NODES = new ListIndex(({ id }: NodeRecord) => id);
+const shardsByNode = new WeakMap<readonly Shard[], ReadonlyMap<NodeId, Shard>>();
 
 export function blankGroup(name: string): Group {
   const lists = { shards: [], nodes: [], moves: [], draining: [], released: [] };
@@ -143,19 +151,25 @@ export function comparePositions(left: Position | null, right: Position | null):
 }
 
 export function findGroup(topology: Topology, name: string): Group | undefined {
-  return topology.groups.find((group) => group.name === name);
+  return GROUPS.find(topology.groups, name);
 }
 
 export function findNode(group: Group, id: NodeId | null): NodeRecord | undefined {
-  return group.nodes.find((node) => node.id === id);
+  return id === null ? undefined : NODES.find(group.nodes, id);
 }
 
 export function findShard(group: Group, id: number): Shard | undefined {
-  return group.shards.find((shard) => shard.id === id);
+  return SHARDS.find(group.shards, id);
 }
 
-export function shardOf(group: Group, id: NodeId): Shard | undefined {
-  return group.shards.find((shard) => shard.nodes.includes(id));
+export function shardOf({ shards }: Group, id: NodeId): Shard | undefined {
+  if (shards.length <= 1) return shards.find(({ nodes }) => nodes.includes(id));
+  const known = shardsByNode.get(shards);
+  if (known) return known.get(id);
+  const byNode = new Map<NodeId, Shard>();
+  for (const shard of shards) for (const node of shard.nodes) byNode.set(node, shard);
+  shardsByNode.set(shards, byNode);
+  return byNode.get(id);
 }
 
 export function nodesOf(group: Group, shard: Shard): NodeRecord[] {

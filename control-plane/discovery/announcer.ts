@@ -53,11 +53,12 @@ function differences(before: Seen, after: Seen, sentinelCount: number): Announce
 }
 
 export class Announcer {
-  #seen = new Map<string, Seen>();
+  readonly #seen = new Map<string, Seen>();
 
-  look(topology: Topology, evidence: Evidence, sentinelCount: number): Announcement[] {
-    const earlier = this.#seen;
-    this.#seen = new Map();
+  /** Groups that are left out have not changed. */
+  look(topology: Pick<Topology, 'groups'>, evidence: Evidence, sentinelCount: number): Announcement[] {
+    const earlier = new Map(topology.groups.map(({ name }) => [name, this.#seen.get(name)]));
+    for (const name of earlier.keys()) this.#seen.delete(name);
     return monitoredGroups(topology).flatMap((monitored) => {
       const { group } = monitored;
       const before = earlier.get(group.name);

@@ -1,4 +1,5 @@
 // The SENTINEL protocol on a sentinel's RESP port: accepts its clients, and publishes events to them.
+import { blankGroup, findGroup } from '../../protocol/topology.ts';
 import type { Credentials } from '../../runtime/credentials.ts';
 import { Service } from '../../runtime/resp/service.ts';
 import type { Wire, WireListener } from '../../runtime/wire.ts';
@@ -24,8 +25,9 @@ export function serveDiscovery(
   });
   const { supervisor, quorum, events } = context.sentinel;
   const announcer = new Announcer();
-  events.on('stepped', () => {
-    const announcements = announcer.look(supervisor.topology, supervisor, quorum.members.length);
+  events.on('stirred', (names) => {
+    const groups = names.map((name) => findGroup(supervisor.topology, name) ?? blankGroup(name));
+    const announcements = announcer.look({ groups }, supervisor, quorum.members.length);
     if (announcements.length > 0) for (const client of service.clients) client.announce(announcements);
   });
   return (wire) => service.admit(wire, () => new DiscoveryClient(service, wire, DISCOVERY_COMMANDS, context));

@@ -15,7 +15,7 @@ export interface Monitored {
 }
 
 /** Sentinel clients cannot route by slot, so sharded groups are not shown to them. */
-export function monitoredGroups({ groups }: Topology): Monitored[] {
+export function monitoredGroups({ groups }: Pick<Topology, 'groups'>): Monitored[] {
   return groups.filter(isDeclared).flatMap((group) => {
     const [shard] = group.shards;
     return shard && group.spec.kind === 'replicated' ? [{ group, shard, ...announcedRoles(group, shard) }] : [];

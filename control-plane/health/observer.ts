@@ -1,20 +1,22 @@
 // One sentinel's own view of each node: dead, silent, busy or well. Pure.
-import { sameAddress } from '../../protocol/address.ts';
+import { formatAddress } from '../../protocol/address.ts';
+import { sameContent } from '../../protocol/group-patch.ts';
 import type { NodeReport } from '../../protocol/link.ts';
 import {
   DEFAULT_BUSY_AFTER_MS,
   DEFAULT_DOWN_AFTER_MS,
   type Group,
   type Member,
+  NODES,
   type NodeRecord,
-  type Topology,
 } from '../../protocol/topology.ts';
+import { type Contact, Contacts } from './contacts.ts';
 import type { Suspicion } from './evidence.ts';
 
 /** A node that this sentinel has not met yet gets this much longer, since it may be between two redials. */
 const FIRST_CONTACT_MS = 1500;
 /** Looking this often is how a sentinel notices that it was stalled itself. Verdicts do not wait for it. */
-const LOOK_INTERVAL_MS = 100;
+export const LOOK_INTERVAL_MS = 100;
 
 /** By incarnation. */
 export type Suspects = Readonly<Record<string, Suspicion>>;
@@ -25,20 +27,16 @@ export interface Sighting {
   readonly report: NodeReport;
 }
 
-interface Contact {
-  readonly node: NodeRecord;
-  linked: boolean;
-  heardAt: number;
-  stuckMs: number;
-  /** Its port refused a connection, or another process answers for it. */
-  gone: boolean;
-  report: NodeReport | undefined;
-}
+const DECISIVE = ['replaces', 'shardVersion', 'wantsInSync', 'handover', 'onDisk', 'leaving', 'logError'] as const;
+const stagesOf = ({ moves }: NodeReport): string => moves.map(({ id, stage }) => id + stage).join();
 
-export function decisiveParts(report: NodeReport): string {
-  const { groupVersion, replaces, wantsInSync, handover, onDisk, leaving, logError } = report;
-  const moves = report.moves.map(({ id, stage }) => id + stage);
-  return JSON.stringify([groupVersion, replaces, wantsInSync, handover, onDisk, leaving, logError, moves]);
+/** Whether the two differ in anything that a decision should follow at once. */
+export function differDecisively(left: NodeReport, right: NodeReport): boolean {
+  return (
+    (left.groupVersion === 0) !== (right.groupVersion === 0) ||
+    DECISIVE.some((name) => !sameContent(left[name], right[name])) ||
+    (left.moves !== right.moves && stagesOf(left) !== stagesOf(right))
+  );
 }
 
 function isLive({ linked, heardAt }: Contact, now: number): boolean {
@@ -46,12 +44,20 @@ function isLive({ linked, heardAt }: Contact, now: number): boolean {
 }
 
 export class Observer {
+  /** Another object whenever it changes. */
   suspects: Suspects = {};
   /** The incarnations in the topology that this sentinel has no current word from. */
-  unheard: readonly string[] = [];
+  readonly unheard = new Set<string>();
   nextDeadline: number;
-  /** By incarnation. */
-  readonly #contacts = new Map<string, Contact>();
+  readonly #contacts = new Contacts();
+  readonly #suspicions = new Map<string, Suspicion>();
+  #suspicionsChanged = false;
+  /** Those that something has happened to since the last look. */
+  readonly #stirred = new Set<Contact>();
+  /** Those that say that no topology names them yet. */
+  readonly #newcomers = new Set<Contact>();
+  /** Those that have seen another version since they were last found not to be ahead. */
+  readonly #advanced = new Set<Contact>();
 
   constructor(now: number) {
     this.nextDeadline = now;
@@ -61,19 +67,27 @@ export class Observer {
     return this.#contacts.get(incarnation)?.report;
   }
 
-  sightings(): Sighting[] {
-    return [...this.#contacts.values()].flatMap(({ node, report }) => (report ? [{ node, report }] : []));
+  /** The record under which the topology has this incarnation. */
+  recordOf(incarnation: string): NodeRecord | undefined {
+    return this.#contacts.get(incarnation)?.watch?.record;
   }
 
-  /** The live nodes among those given, and those that say that no topology names them yet. */
-  newcomersAnd(wanted: ReadonlySet<string>, now: number): Sighting[] {
-    const sightings: Sighting[] = [];
-    for (const contact of this.#contacts.values()) {
+  /** The nodes that pass a test of the version that they have seen. One that fails is not tried again until that moves. */
+  sightingsAhead(isAhead: (sighting: Sighting) => boolean): Sighting[] {
+    return [...this.#advanced].flatMap((contact) => {
       const { node, report } = contact;
-      if (report && (report.groupVersion === 0 || wanted.has(node.incarnation)) && isLive(contact, now))
-        sightings.push({ node, report });
-    }
-    return sightings;
+      if (report && isAhead({ node, report })) return [{ node, report }];
+      this.#advanced.delete(contact);
+      return [];
+    });
+  }
+
+  /** The live nodes among the incarnations given, and those that say that no topology names them yet. */
+  newcomersAnd(wanted: readonly string[], now: number): Sighting[] {
+    const contacts = new Set([...wanted.map((incarnation) => this.#contacts.get(incarnation)), ...this.#newcomers]);
+    return [...contacts].flatMap((contact) =>
+      contact?.report && isLive(contact, now) ? [{ node: contact.node, report: contact.report }] : [],
+    );
   }
 
   /** Another run with the same id that is still alive: two processes on copies of one directory. */
@@ -83,80 +97,114 @@ export class Observer {
 
   linked(node: NodeRecord, now: number): void {
     // Whoever had this address, and has no link now, cannot be listening there any more.
-    for (const other of this.#contacts.values()) if (sameAddress(other.node, node)) this.foundGone(other.node);
-    for (const earlier of this.#otherRunsOf(node))
-      Object.assign(earlier, { gone: true, linked: false, report: undefined });
-    this.#contacts.set(node.incarnation, {
-      node,
-      linked: true,
-      heardAt: now,
-      stuckMs: 0,
-      gone: false,
-      report: undefined,
-    });
+    for (const other of this.#contacts.at(formatAddress(node))) this.foundGone(other.node);
+    for (const earlier of this.#otherRunsOf(node)) {
+      this.unlinked(earlier.node);
+      this.foundGone(earlier.node);
+    }
+    const contact = this.#contacts.ensure(node, now);
+    this.unlinked(node);
+    Object.assign(contact, { linked: true, heardAt: now, stuckMs: 0, gone: false });
   }
 
   /** Returns whether this could change a verdict or a decision; most heartbeats cannot. */
   heard({ incarnation }: Member, report: NodeReport, stuckMs: number, now: number): boolean {
     const contact = this.#contacts.get(incarnation);
     if (!contact?.linked) return false;
-    const isNews = !contact.report || decisiveParts(report) !== decisiveParts(contact.report);
-    Object.assign(contact, { heardAt: now, stuckMs, report });
-    return isNews || stuckMs > 0 || incarnation in this.suspects;
+    const before = contact.report;
+    contact.heardAt = now;
+    contact.stuckMs = stuckMs;
+    contact.report = report;
+    if (before !== report) {
+      if (report.groupVersion === 0) this.#newcomers.add(contact);
+      else this.#newcomers.delete(contact);
+      if (before?.seenVersion !== report.seenVersion) this.#advanced.add(contact);
+    }
+    const isNews =
+      !before || (before !== report && differDecisively(before, report)) || contact.suspicion !== contact.busyOrWell();
+    if (isNews) this.#stirred.add(contact);
+    return isNews;
   }
 
   /** A closed link alone proves nothing: the node may only be redialling. */
   unlinked({ incarnation }: Member): void {
     const contact = this.#contacts.get(incarnation);
-    if (contact) Object.assign(contact, { linked: false, report: undefined });
+    if (!contact) return;
+    Object.assign(contact, { linked: false, report: undefined });
+    this.#newcomers.delete(contact);
+    this.#advanced.delete(contact);
+    this.#stirred.add(contact);
   }
 
   foundGone({ incarnation }: Member): void {
     const contact = this.#contacts.get(incarnation);
-    if (contact && !contact.linked) contact.gone = true;
+    if (!contact || contact.linked) return;
+    contact.gone = true;
+    this.#stirred.add(contact);
   }
 
-  /** Judges every node. */
-  look(topology: Topology, now: number): void {
+  /** Watches the nodes that a group has now, by its times. */
+  follow(before: Group | undefined, after: Group | undefined, now: number): void {
+    const downAfterMs = after?.spec?.downAfterMs ?? DEFAULT_DOWN_AFTER_MS;
+    const busyAfterMs = after?.spec?.busyAfterMs ?? DEFAULT_BUSY_AFTER_MS;
+    const differences = NODES.differences(before?.nodes ?? [], after?.nodes ?? []);
+    for (const [old] of differences) {
+      const contact = old && this.#contacts.get(old.incarnation);
+      if (!contact || contact.watch?.record !== old) continue;
+      contact.watch = undefined;
+      this.#stirred.add(contact);
+    }
+    const records = before?.spec === after?.spec ? differences.flatMap(([, node]) => node ?? []) : after?.nodes;
+    for (const record of records ?? []) {
+      const contact = this.#contacts.ensure(record, now + FIRST_CONTACT_MS);
+      contact.watch = { record, downAfterMs, busyAfterMs };
+      this.#stirred.add(contact);
+    }
+  }
+
+  /** Judges the nodes that something has happened to, and all at the deadline. Returns those with any news. */
+  look(now: number): NodeRecord[] {
     const stalledMs = now - this.nextDeadline;
-    this.nextDeadline = now + LOOK_INTERVAL_MS;
-    const suspects: Record<string, Suspicion> = {};
-    const unheard: string[] = [];
-    const watched = new Set<string>();
-    for (const group of topology.groups) {
-      for (const node of group.nodes) {
-        watched.add(node.incarnation);
-        const suspicion = this.#judge(this.#contactOf(node, now), group, stalledMs, now);
-        if (suspicion) suspects[node.incarnation] = suspicion;
-        if (suspicion === 'silent' || !this.reportOf(node)) unheard.push(node.incarnation);
-      }
+    if (stalledMs >= 0) this.nextDeadline = now + LOOK_INTERVAL_MS;
+    for (const contact of stalledMs >= 0 ? this.#contacts.all() : this.#stirred) {
+      const suspicion = this.#judge(contact, stalledMs, now);
+      if (suspicion === contact.suspicion) continue;
+      this.#suspect(contact, suspicion);
+      this.#stirred.add(contact);
     }
-    for (const [incarnation, { linked }] of this.#contacts) {
-      if (!linked && !watched.has(incarnation)) this.#contacts.delete(incarnation);
+    const stirred = [...this.#stirred];
+    this.#stirred.clear();
+    for (const contact of stirred) {
+      const { node, watch, linked, report, suspicion } = contact;
+      if (watch && (suspicion === 'silent' || !report)) this.unheard.add(node.incarnation);
+      else this.unheard.delete(node.incarnation);
+      if (!watch && !linked) this.#contacts.delete(contact);
     }
-    this.suspects = suspects;
-    this.unheard = unheard;
+    if (this.#suspicionsChanged) this.suspects = Object.fromEntries(this.#suspicions);
+    this.#suspicionsChanged = false;
+    return stirred.map(({ node }) => node);
   }
 
   #otherRunsOf({ id, incarnation }: Member): Contact[] {
-    return [...this.#contacts.values()].filter(({ node }) => node.id === id && node.incarnation !== incarnation);
+    return this.#contacts.runsOf(id).filter(({ node }) => node.incarnation !== incarnation);
   }
 
-  #contactOf(node: NodeRecord, now: number): Contact {
-    const unmet = { node, linked: false, heardAt: now + FIRST_CONTACT_MS, stuckMs: 0, gone: false, report: undefined };
-    const contact = this.#contacts.get(node.incarnation) ?? unmet;
-    this.#contacts.set(node.incarnation, contact);
-    return contact;
+  #suspect(contact: Contact, suspicion: Suspicion | undefined): void {
+    contact.suspicion = suspicion;
+    if (suspicion) this.#suspicions.set(contact.node.incarnation, suspicion);
+    else this.#suspicions.delete(contact.node.incarnation);
+    this.#suspicionsChanged = true;
   }
 
-  #judge(contact: Contact, { spec }: Group, stalledMs: number, now: number): Suspicion | undefined {
-    const downAfterMs = spec?.downAfterMs ?? DEFAULT_DOWN_AFTER_MS;
+  #judge(contact: Contact, stalledMs: number, now: number): Suspicion | undefined {
+    if (!contact.watch) return undefined;
     if (contact.gone) return 'dead';
+    const { downAfterMs } = contact.watch;
     // What stalled this sentinel may have stalled the node too, so it gets a whole new period to be heard in.
     if (stalledMs > downAfterMs / 2) contact.heardAt = Math.max(contact.heardAt, now);
     const silentAt = contact.heardAt + downAfterMs;
     if (now >= silentAt) return 'silent';
-    this.nextDeadline = Math.min(this.nextDeadline, silentAt);
-    return contact.stuckMs >= (spec?.busyAfterMs ?? DEFAULT_BUSY_AFTER_MS) ? 'busy' : undefined;
+    if (silentAt < this.nextDeadline) this.nextDeadline = silentAt;
+    return contact.busyOrWell();
   }
 }

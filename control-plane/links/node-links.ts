@@ -1,46 +1,40 @@
 // The sentinel's end of the nodes' links: heartbeats come in, topologies and the list of sentinels go out.
 import { lookup } from 'node:dns/promises';
-import { Compile } from 'typebox/compile';
 import { type Address, formatAddress } from '../../protocol/address.ts';
-import { type FromSentinel, type Hello, type Reign, type Roster, ToSentinel } from '../../protocol/link.ts';
-import { findGroup, findNode, type NodeRecord } from '../../protocol/topology.ts';
-import { Link } from '../../runtime/link.ts';
+import type { Hello, Reign, Roster } from '../../protocol/link.ts';
+import { findGroup, findNode, type Group, type NodeRecord } from '../../protocol/topology.ts';
 import type { Wire } from '../../runtime/wire.ts';
 import { isFormed, lacksShards, type ReplicatedState } from '../recovery/custody.ts';
 import type { Witness } from '../recovery/rebuilding.ts';
 import { MAX_GROUPS } from '../requests.ts';
 import type { Supervisor } from '../supervisor.ts';
 import { otherGroupServed } from '../topology/changes.ts';
+import { NodeLink } from './node-link.ts';
 import { probe } from './probe.ts';
+import { Publisher, type PublisherParts, type Subscriber } from './publisher.ts';
 import { relationOf } from './relation.ts';
 
 const MAX_NODES_PER_GROUP = 4096;
 const MAX_STRANGERS = 16;
 /** A refused node calls again four times a second. */
 const STRANGER_MS = 2000;
-/** Nodes are heard every 100 ms. A link that is quiet for this long leads to a host that vanished. */
-const ABANDON_MS = 60_000;
 const RESOLVE_AGAIN_MS = 250;
 
-const validator = Compile(ToSentinel);
-
-interface NodeLink extends Witness {
-  readonly link: Link<unknown, FromSentinel>;
+interface Entry extends Witness, Subscriber {
+  readonly link: NodeLink['link'];
   /** Resolved ahead, so that a probe need not wait for DNS. */
   address: Address | undefined;
   /** The node was judged under this generation, and says hello again under another. */
   readonly generation: number;
   isObserved: boolean;
-  sentVersion: number;
   sentRosterVersion: number;
 }
 
-export interface NodeLinksParts {
+export interface NodeLinksParts extends PublisherParts {
   readonly supervisor: Supervisor;
   readonly secret: string | undefined;
   /** Of this sentinel. */
   readonly id: string;
-  reign(): Reign | undefined;
   state(): ReplicatedState;
   roster(): Roster;
   superseded(witness: NodeRecord): void;
@@ -56,41 +50,42 @@ export class NodeLinks {
   readonly #strangersAt = new Map<string, number>();
   readonly #parts: NodeLinksParts;
   /** By node id. */
-  readonly #links = new Map<string, NodeLink>();
+  readonly #links = new Map<string, Entry>();
+  /** Those that may not be sent their group yet. */
+  readonly #unsubscribed = new Set<Entry>();
+  readonly #publisher: Publisher;
+  #published: { readonly generation: number; readonly rosterVersion: number } | undefined;
 
   constructor(parts: NodeLinksParts) {
     this.#parts = parts;
+    this.#publisher = new Publisher(parts);
   }
 
-  accept(wire: Wire): Link<unknown, FromSentinel> {
-    let entry: NodeLink | undefined;
-    let hasGreeted = false;
+  accept(wire: Wire): NodeLink['link'] {
+    const { supervisor, secret, changed, warn } = this.#parts;
+    let entry: Entry | undefined;
     const from = wire.socket.remoteAddress;
-    const link: Link<unknown, FromSentinel> = new Link(wire, this.#parts.secret, {
-      message: (message) => {
-        if (!validator.Check(message) || (message.type === 'hello') === hasGreeted) {
-          link.refuse('the sentinel cannot read a message');
-        } else if (message.type === 'hello') {
-          hasGreeted = true;
-          entry = this.#isOurs(message, link) ? this.#welcome(message, link) : undefined;
-        } else if (entry) {
-          const isNews = this.#parts.supervisor.observer.heard(
-            entry.node,
-            message.report,
-            message.stuckMs,
-            performance.now(),
-          );
-          if (isNews) this.#parts.changed();
-          if (message.wantsAnswer) link.send({ type: 'heard' });
-        }
+    const nodeLink: NodeLink = new NodeLink(wire, secret, {
+      greeted: (hello) => {
+        entry = this.#isOurs(hello, nodeLink.link) ? this.#welcome(hello, nodeLink) : undefined;
+      },
+      heard: (report, stuckMs) => {
+        if (entry && supervisor.observer.heard(entry.node, report, stuckMs, performance.now())) changed();
+      },
+      unfit: () => {
+        if (entry && !this.#unsubscribed.has(entry)) this.#publisher.subscribe(entry);
       },
       closed: ({ reason, code }) => {
-        if (code === 'REFUSED') this.#parts.warn(`refused a node from ${from}: ${reason}`);
+        if (code === 'REFUSED') warn(`refused a node from ${from}: ${reason}`);
         if (entry && this.#links.get(entry.node.id) === entry) this.#lost(entry);
       },
     });
-    wire.socket.setTimeout(ABANDON_MS, () => link.close('it is silent'));
-    return link;
+    return nodeLink.link;
+  }
+
+  /** Call with each version of a group that is about to change. */
+  remember(group: Group): void {
+    this.#publisher.updates.remember(group);
   }
 
   hasStrangersIn(group: string): boolean {
@@ -108,26 +103,35 @@ export class NodeLinks {
     if (!reign) return;
     this.strangers.delete(reign.deployment);
     const [state, roster] = [this.#parts.state(), this.#parts.roster()];
-    for (const entry of this.#links.values()) this.#publishTo(entry, reign, state, roster);
+    const isNews = this.#published?.generation !== reign.generation || this.#published.rosterVersion !== roster.version;
+    this.#published = { generation: reign.generation, rosterVersion: roster.version };
+    if (isNews) for (const entry of this.#links.values()) this.#sendRoster(entry, reign, roster);
+    this.#publisher.publish(state.topology);
+    for (const entry of this.#unsubscribed) this.#subscribe(entry, state);
   }
 
-  #publishTo(entry: NodeLink, reign: Reign, state: ReplicatedState, roster: Roster): void {
-    const { node, link, holding } = entry;
-    if (entry.generation !== reign.generation) {
-      link.close('the quorum is recovering');
-      return;
-    }
-    if (roster.version > entry.sentRosterVersion) link.send({ type: 'roster', reign, from: this.#parts.id, roster });
+  #sendRoster(entry: Entry, reign: Reign, roster: Roster): void {
+    const { link, generation, sentRosterVersion } = entry;
+    if (generation !== reign.generation) link.close('the quorum is recovering');
+    else if (roster.version > sentRosterVersion) link.send({ type: 'roster', reign, from: this.#parts.id, roster });
     entry.sentRosterVersion = roster.version;
-    const group = findGroup(state.topology, node.group);
-    if (state.custody?.pending.includes(node.group) || (isFormed(holding?.group) && !isFormed(group))) return;
-    this.#observe(entry);
-    if (!group || group.version === entry.sentVersion) return;
-    entry.sentVersion = group.version;
-    link.send({ type: 'group', reign, group });
   }
 
-  #observe(entry: NodeLink): void {
+  #subscribe(entry: Entry, state: ReplicatedState): void {
+    const { node, link, holding } = entry;
+    if (!link.isOpen || state.custody?.pending.includes(node.group)) return;
+    if (isFormed(holding?.group) && !isFormed(findGroup(state.topology, node.group))) return;
+    this.#observe(entry);
+    this.#unsubscribed.delete(entry);
+    this.#publisher.subscribe(entry);
+  }
+
+  #unsubscribe(entry: Entry): void {
+    this.#unsubscribed.delete(entry);
+    this.#publisher.unsubscribe(entry.node);
+  }
+
+  #observe(entry: Entry): void {
     if (!entry.isObserved) this.#parts.supervisor.observer.linked(entry.node, performance.now());
     entry.isObserved = true;
   }
@@ -164,26 +168,33 @@ export class NodeLinks {
     return isFull ? `a group holds at most ${MAX_NODES_PER_GROUP} nodes` : undefined;
   }
 
-  #welcome({ node, holding }: Hello, link: NodeLink['link']): NodeLink | undefined {
+  #welcome({ node, holding }: Hello, nodeLink: NodeLink): Entry | undefined {
+    const { link } = nodeLink;
     const objection = this.#objectionTo(node);
     if (objection) {
       link.refuse(objection);
       return undefined;
     }
-    this.#links.get(node.id)?.link.close('replaced by a newer link');
+    const replaced = this.#links.get(node.id);
+    replaced?.link.close('replaced by a newer link');
+    if (replaced) this.#unsubscribe(replaced);
     const [reign, state] = [this.#parts.reign(), this.#parts.state()];
-    const unsent = { address: undefined, isObserved: false, sentVersion: 0, sentRosterVersion: 0 };
-    const entry: NodeLink = { node, holding, link, generation: reign?.generation ?? 0, ...unsent };
+    const unsent = { address: undefined, isObserved: false, sentRosterVersion: 0 };
+    const entry: Entry = { node, holding, link, updates: nodeLink, generation: reign?.generation ?? 0, ...unsent };
+    this.#unsubscribed.add(entry);
     this.#links.set(node.id, entry);
     this.#resolve(entry);
     // A node of a shard that the quorum has no record of must not be taken for a spare.
     if (!isFormed(holding?.group) || isFormed(findGroup(state.topology, node.group))) this.#observe(entry);
-    if (reign) this.#publishTo(entry, reign, state, this.#parts.roster());
+    if (reign) {
+      this.#sendRoster(entry, reign, this.#parts.roster());
+      this.#subscribe(entry, state);
+    }
     if (holding && lacksShards(state, node.group)) this.#parts.changed();
     return entry;
   }
 
-  #resolve(entry: NodeLink): void {
+  #resolve(entry: Entry): void {
     const { id, host, port } = entry.node;
     if (this.#links.get(id) !== entry) return;
     lookup(host).then(
@@ -197,9 +208,11 @@ export class NodeLinks {
     );
   }
 
-  #lost({ node, address }: NodeLink): void {
+  #lost(entry: Entry): void {
+    const { node, address } = entry;
     const { supervisor, secret, changed } = this.#parts;
     this.#links.delete(node.id);
+    this.#unsubscribe(entry);
     supervisor.observer.unlinked(node);
     probe(node, address ?? node, secret, () => {
       supervisor.observer.foundGone(node);

@@ -3,7 +3,7 @@
 import type { GossipSub, GossipsubOpts } from '@libp2p/gossipsub';
 import type { PeerId } from '@libp2p/interface';
 
-export const MAX_GOSSIP_BYTES = 256 * 1024;
+export const MAX_GOSSIP_BYTES = 1024 * 1024;
 const TOPIC = 'picket/gossip';
 const NEWLINE = 0x0a;
 
@@ -27,7 +27,7 @@ export const GOSSIP_OPTIONS: Partial<GossipsubOpts> = {
   // Peers that share an address or reconnect often must never be scored into silence.
   scoreParams: { IPColocationFactorWeight: 0, behaviourPenaltyWeight: 0 },
   maxInboundDataLength: 2 * MAX_GOSSIP_BYTES,
-  maxOutboundBufferSize: 16 * MAX_GOSSIP_BYTES,
+  maxOutboundBufferSize: 4 * MAX_GOSSIP_BYTES,
 };
 
 export interface GossipListener {

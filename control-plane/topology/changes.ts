@@ -4,11 +4,15 @@ import {
   blankGroup,
   findGroup,
   findNode,
+  findShard,
+  GROUPS,
   type Group,
   type GroupSpec,
   type Move,
+  NODES,
   type NodeId,
   type NodeRecord,
+  SHARDS,
   type Shard,
   shardOf,
   type Topology,
@@ -31,19 +35,13 @@ export type Change = { readonly group: string; readonly why: string } & (
     }
   /** Whichever of these two commits first decides the move. */
   | ({ readonly type: 'handover' | 'abort'; readonly move: string } & Pick<Move, 'fromEpoch' | 'toEpoch'>)
+  /** Drops the record of a group that was deleted. */
+  | { readonly type: 'purge'; readonly groupVersion: number }
   /** The shard that follows the one whose version is one lower. */
   | { readonly type: 'shard'; readonly shard: Shard }
 );
 
-export const EMPTY_TOPOLOGY: Topology = { version: 0, groups: [] };
-
-function replaced<Item>(items: readonly Item[], item: Item, isOld: (other: Item) => boolean): Item[] {
-  return items.some(isOld) ? items.map((other) => (isOld(other) ? item : other)) : [...items, item];
-}
-
-function withShard(shards: readonly Shard[], shard: Shard): Shard[] {
-  return replaced(shards, shard, ({ id }) => id === shard.id);
-}
+export const EMPTY_TOPOLOGY: Topology = { version: 0, groups: [], purgedVersion: 0 };
 
 /** Marks on nodes that are forgotten, or have a place again, no longer mean anything. */
 function withoutLeftovers(group: Group): Group {
@@ -55,19 +53,22 @@ function withoutLeftovers(group: Group): Group {
   };
 }
 
-function changedGroup(group: Group, change: Change): Group | undefined {
+function changedGroup(group: Group, change: Exclude<Change, { type: 'purge' }>): Group | undefined {
   switch (change.type) {
     case 'declare':
       return change.groupVersion === group.version ? { ...group, spec: change.spec } : undefined;
     case 'register': {
       const { node, replaces } = change;
       if ((findNode(group, node.id)?.incarnation ?? null) !== replaces) return undefined;
-      return { ...group, nodes: replaced(group.nodes, node, ({ id }) => id === node.id) };
+      return { ...group, nodes: NODES.with(group.nodes, node) };
     }
     case 'place': {
       if (change.groupVersion !== group.version) return undefined;
-      const nodes = group.nodes.filter(({ id }) => !change.forget.includes(id));
-      const placed = change.shards.reduce(withShard, [...group.shards]).sort((left, right) => left.id - right.id);
+      const forgotten = new Set(change.forget);
+      const nodes = forgotten.size > 0 ? group.nodes.filter(({ id }) => !forgotten.has(id)) : group.nodes;
+      const placed = [...new Map([...group.shards, ...change.shards].map((shard) => [shard.id, shard])).values()].sort(
+        (left, right) => left.id - right.id,
+      );
       const retired = placed.filter(({ id }) => change.retire?.includes(id));
       const retiredEpoch = Math.max(group.retiredEpoch, ...retired.map(({ epoch }) => epoch));
       const shards = placed.filter((shard) => !retired.includes(shard));
@@ -82,8 +83,8 @@ function changedGroup(group: Group, change: Change): Group | undefined {
     }
     case 'shard': {
       const { id, version } = change.shard;
-      const follows = group.shards.some((old) => old.id === id && old.version + 1 === version);
-      return follows ? { ...group, shards: withShard(group.shards, change.shard) } : undefined;
+      const follows = findShard(group, id)?.version === version - 1;
+      return follows ? { ...group, shards: SHARDS.with(group.shards, change.shard) } : undefined;
     }
   }
 }
@@ -93,16 +94,26 @@ export function otherGroupServed(topology: Topology, { id, group }: NodeRecord):
   return topology.groups.find((other) => other.name !== group && shardOf(other, id));
 }
 
+function purged(topology: Topology, name: string, groupVersion: number): Topology | undefined {
+  if (findGroup(topology, name)?.version !== groupVersion) return undefined;
+  const groups = topology.groups.filter((group) => group.name !== name);
+  return { version: topology.version + 1, groups, purgedVersion: Math.max(topology.purgedVersion, groupVersion) };
+}
+
 /** Undefined if the change was planned on a state that has passed. */
 export function applyChange(topology: Topology, change: Change): Topology | undefined {
+  if (change.type === 'purge') return purged(topology, change.group, change.groupVersion);
   const changed = changedGroup(findGroup(topology, change.group) ?? blankGroup(change.group), change);
   const after = changed && withStandingMoves(changed);
   if (!after || (change.type === 'register' && otherGroupServed(topology, change.node))) return undefined;
   const version = topology.version + 1;
-  const moved = change.type === 'register' ? change.node.id : null;
+  const groups = GROUPS.with(topology.groups, { ...after, version });
+  if (change.type !== 'register') return { ...topology, version, groups };
   // A spare that was restarted with another --group leaves the old one.
-  const others = topology.groups.map((group) =>
-    findNode(group, moved) ? { ...group, version, nodes: group.nodes.filter(({ id }) => id !== moved) } : group,
-  );
-  return { version, groups: replaced<Group>(others, { ...after, version }, ({ name }) => name === after.name) };
+  const { id } = change.node;
+  for (const [place, group] of groups.entries()) {
+    if (group.name !== after.name && findNode(group, id))
+      groups[place] = { ...group, version, nodes: group.nodes.filter((node) => node.id !== id) };
+  }
+  return { ...topology, version, groups };
 }
