@@ -15,7 +15,7 @@ import { isVoter, membersOf } from './raft/configuration.ts';
 import {
   applyRecoveryStep,
   type Custody,
-  isFormed,
+  isFresh,
   planClaim,
   type RecoveryStep,
   type ReplicatedState,
@@ -194,7 +194,7 @@ export class Sentinel {
 
   /** Forming the group from spares would put an empty master beside the real one, and rule out a rebuild. */
   #mayBeOrphaned(name: string): boolean {
-    return this.nodeLinks.hasStrangersIn(name) && !this.state.topology.groups.some(isFormed);
+    return this.nodeLinks.hasStrangersIn(name) && isFresh(this.state.topology);
   }
 
   /** Starts a rebuild once that is certain. Until it has, decisions would rest on an old topology. */

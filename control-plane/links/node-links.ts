@@ -4,9 +4,9 @@ import { type Address, formatAddress } from '../../protocol/address.ts';
 import type { Hello, Reign, Roster } from '../../protocol/link.ts';
 import { findGroup, findNode, type Group, type NodeRecord } from '../../protocol/topology.ts';
 import type { Wire } from '../../runtime/wire.ts';
-import { isFormed, lacksShards, type ReplicatedState } from '../recovery/custody.ts';
+import { isUnaccountedFor, lacksShards, type ReplicatedState } from '../recovery/custody.ts';
 import type { Witness } from '../recovery/rebuilding.ts';
-import { MAX_GROUPS } from '../requests.ts';
+import { hasRoomForGroup, MAX_GROUPS } from '../requests.ts';
 import type { Supervisor } from '../supervisor.ts';
 import { otherGroupServed } from '../topology/changes.ts';
 import { NodeLink } from './node-link.ts';
@@ -120,7 +120,7 @@ export class NodeLinks {
   #subscribe(entry: Entry, state: ReplicatedState): void {
     const { node, link, holding } = entry;
     if (!link.isOpen || state.custody?.pending.includes(node.group)) return;
-    if (isFormed(holding?.group) && !isFormed(findGroup(state.topology, node.group))) return;
+    if (isUnaccountedFor(state.topology, holding?.group)) return;
     this.#observe(entry);
     this.#unsubscribed.delete(entry);
     this.#publisher.subscribe(entry);
@@ -163,7 +163,7 @@ export class NodeLinks {
     const served = otherGroupServed(topology, node);
     if (served) return `${name} holds data of the group ${served.name}, so its --group must be that`;
     const group = findGroup(topology, node.group);
-    if (!group) return topology.groups.length < MAX_GROUPS ? undefined : `a quorum holds at most ${MAX_GROUPS} groups`;
+    if (!group) return hasRoomForGroup(topology) ? undefined : `a quorum holds at most ${MAX_GROUPS} groups`;
     const isFull = group.nodes.length >= MAX_NODES_PER_GROUP && !findNode(group, node.id);
     return isFull ? `a group holds at most ${MAX_NODES_PER_GROUP} nodes` : undefined;
   }
@@ -185,7 +185,7 @@ export class NodeLinks {
     this.#links.set(node.id, entry);
     this.#resolve(entry);
     // A node of a shard that the quorum has no record of must not be taken for a spare.
-    if (!isFormed(holding?.group) || isFormed(findGroup(state.topology, node.group))) this.#observe(entry);
+    if (!isUnaccountedFor(state.topology, holding?.group)) this.#observe(entry);
     if (reign) {
       this.#sendRoster(entry, reign, this.#parts.roster());
       this.#subscribe(entry, state);
