@@ -15,6 +15,7 @@ const STAND_INS: Record<string, string> = {
   'node:crypto': 'others',
   'node:dns/promises': 'others',
   'node:module': 'others',
+  'node:os': 'others',
   'node:timers/promises': 'others',
   'node:v8': 'others',
   '../mesh/mesh.ts': 'mesh',

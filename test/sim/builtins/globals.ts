@@ -57,6 +57,9 @@ export const random = (): number => running.thread.process.scheduler.chance.frac
 export const process = {
   pid: 1,
   env: {},
+  platform: 'linux',
+  constrainedMemory: (): number => 0,
+  memoryUsage: { rss: (): number => 0 },
   nextTick: queueMicrotask,
   exit(): never {
     running.thread.process.threw(undefined);

@@ -23,4 +23,7 @@ export const lookup = (host: string): Promise<{ address: string }> => setTimeout
 
 export const createRequire = () => () => ({ tryLock: () => true, version: 'simulated' });
 
+export const totalmem = (): number => 64 * 2 ** 30;
+export const freemem = totalmem;
+
 export function setFlagsFromString(): void {}
