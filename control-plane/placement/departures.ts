@@ -51,11 +51,16 @@ export function dismissSurplus(draft: Draft, survey: Survey): void {
       const team = survey.teamOf(shard, remote);
       if (team.length <= survey.placesFor(remote) || !survey.isSteady(shard)) continue;
       const { kept, surplus } = survey.divide(team, shard, remote);
-      const isCovered = kept.every((node) => survey.isReady(node, shard));
+      const unready = kept.filter((node) => !survey.isReady(node, shard));
       for (const node of surplus) {
         const claim = survey.claimOf(node, shard);
         const isOfUse = claim === 'draining' || isMember(shard, node) || survey.isReady(node, shard);
-        if (node.id !== shard.master && (isCovered || !isOfUse)) shard = dismiss(draft, shard, node, PURPOSES[claim]);
+        // Until its replacement is in sync, a node that is gone may yet come back with the next best copy.
+        const mustWait =
+          claim === 'gone'
+            ? unready.some((other) => survey.claimOf(other, shard) !== 'gone')
+            : isOfUse && unready.length > 0;
+        if (node.id !== shard.master && !mustWait) shard = dismiss(draft, shard, node, PURPOSES[claim]);
       }
     }
   }

@@ -1,21 +1,21 @@
 // Moves a group's facts toward its declaration, by one change that holds every step that can be taken now. Pure.
-import { type Group, type GroupSpec, nodesOf, type Shard } from '../../protocol/topology.ts';
+import type { Group } from '../../protocol/topology.ts';
 import type { Evidence } from '../health/evidence.ts';
 import type { Change } from '../topology/changes.ts';
 import { overdueAbandonment } from './abandon.ts';
 import { dismissSurplus, finishDepartures, lendReplicas } from './departures.ts';
 import { Draft } from './draft.ts';
 import { form, grow } from './forming.ts';
-import { chooseShards, orderEvenly, ordersFit, removeAbandoned, removeRetired } from './resizing.ts';
-import { shortageOf } from './shortfalls.ts';
+import { relieveMasters, spreadMasters } from './masters.ts';
+import { chooseShards, orderEvenly, ordersFit, removeAbandoned, removeDeserted, removeRetired } from './resizing.ts';
 import { Pool } from './spread.ts';
 import { fillVacancies, mendSpread, seatHeirs } from './staffing.ts';
-import { type Supply, supplyOf as spareSupplyOf } from './supply.ts';
 import { REMOTE_OR_NOT, Survey } from './survey.ts';
 
 /** Spares go first to the data that there is, then to new shards, and only then to a better spread. */
 function converge(draft: Draft, survey: Survey): void {
   const pool = new Pool(survey.supply.usable);
+  removeDeserted(draft, survey);
   const hasChosen = chooseShards(draft, survey.spec);
   removeRetired(draft, survey);
   removeAbandoned(draft);
@@ -30,6 +30,8 @@ function converge(draft: Draft, survey: Survey): void {
   dismissSurplus(draft, survey);
   lendReplicas(draft, survey);
   mendSpread(draft, survey, pool);
+  relieveMasters(draft, survey);
+  spreadMasters(draft, survey);
 }
 
 export function reconcile(group: Group, evidence: Evidence): Change | undefined {
@@ -47,20 +49,4 @@ export function reconcile(group: Group, evidence: Evidence): Change | undefined 
     else converge(draft, survey);
   }
   return draft.isEmpty ? undefined : draft.toChange();
-}
-
-export { sparesOf } from './supply.ts';
-
-export function vacanciesIn(group: Group, spec: GroupSpec, shard: Shard, remote: boolean): number {
-  const held = nodesOf(group, shard).filter((node) => node.remote === remote);
-  return Math.max(0, (remote ? spec.remoteReplicas : 1 + spec.replicas) - held.length);
-}
-
-export function supplyOf(
-  group: Group,
-  spec: GroupSpec,
-  evidence: Evidence,
-): Supply & { shortage: number; remoteShortage: number } {
-  const { local, remote } = shortageOf(group, spec, evidence);
-  return { ...spareSupplyOf(group, spec, evidence), shortage: local, remoteShortage: remote };
 }

@@ -40,6 +40,16 @@ export function removeRetired(draft: Draft, survey: Survey): void {
   }
 }
 
+/** A shard that lost all its nodes before it had any slots has nothing to wait for, and is made anew like any missing one. */
+export function removeDeserted(draft: Draft, survey: Survey): void {
+  for (const shard of draft.shards) {
+    if (!isKept(shard) || shard.master !== null || shard.slots.length > 0) continue;
+    if (!shard.nodes.every((id) => survey.isLongDown(survey.node(id)))) continue;
+    draft.retire(shard, `shard ${shard.id} is removed, as it has no slots and its nodes stay down`);
+    draft.released.push(...shard.nodes);
+  }
+}
+
 /** Their nodes are not released: what those hold is the only copy of the keys. */
 export function removeAbandoned(draft: Draft): void {
   for (const shard of draft.shards) {

@@ -57,6 +57,10 @@ export class Survey {
     return this.evidence.healthOf(node) === 'up';
   }
 
+  isLongDown(node: NodeRecord): boolean {
+    return !this.isUp(node) && this.evidence.downForMs(node) >= this.spec.replaceAfterMs;
+  }
+
   /** It has the shard's data, and keeps up. */
   isReady(node: NodeRecord, shard: Shard): boolean {
     const report = this.evidence.reportOf(node);
@@ -78,8 +82,7 @@ export class Survey {
     }
     // While the shard has no master, any of its nodes may have the best copy that is left.
     const isDispensable = shard.master !== null && !shard.inSync.some(({ id }) => id === node.id);
-    const isOverdue = isDraining || this.evidence.downForMs(node) >= this.spec.replaceAfterMs;
-    return isDispensable && isOverdue ? 'gone' : 'ailing';
+    return isDispensable && (isDraining || this.isLongDown(node)) ? 'gone' : 'ailing';
   }
 
   /** Those of the team that need no replacement. */
