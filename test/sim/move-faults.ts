@@ -1,9 +1,10 @@
 // What an operator does to a running group, and the moments of a move at which other faults are aimed.
 import { planDeclaration } from '../../control-plane/actions/declaration.ts';
 import { planDraining } from '../../control-plane/actions/nodes.ts';
-import { planCancel, planMove, planPause } from '../../control-plane/actions/slots.ts';
+import { planCancel, planMove, planPause, planRebalance } from '../../control-plane/actions/slots.ts';
 import type { Evidence } from '../../control-plane/health/evidence.ts';
 import { type Action, type DeclaredGroup, requireGroup } from '../../control-plane/requests.ts';
+import { type GroupLoads, requireAll } from '../../control-plane/surveying.ts';
 import type { Change } from '../../control-plane/topology/changes.ts';
 import type { GroupDeclaration } from '../../protocol/rest.ts';
 import { includesSlot } from '../../protocol/slot-ranges.ts';
@@ -17,7 +18,7 @@ const MAX_SHARDS = 3;
 const MEASURES = ['slots', 'memory', 'traffic'] as const;
 const PHASE_WAIT_MS = 1500;
 
-type Planner = (group: DeclaredGroup, evidence: Evidence) => Change | undefined;
+type Planner = (group: DeclaredGroup, evidence: Evidence, survey: GroupLoads) => Change | undefined;
 
 const nothing = (): void => {};
 
@@ -28,7 +29,7 @@ function ask(world: World, what: string, action: Action): () => void {
 }
 
 export const actionOf = (plan: Planner): Action => ({
-  plan: (topology, evidence) => plan(requireGroup(topology, GROUP), evidence),
+  plan: (topology, evidence, survey) => plan(requireGroup(topology, GROUP), evidence, survey),
 });
 
 export const change = (world: World, what: string, plan: Planner): (() => void) => ask(world, what, actionOf(plan));
@@ -76,6 +77,15 @@ export const OPERATOR_FAULTS: Record<string, Fault> = {
     return reshape(world, (shards, replicas) => shards === old?.shards && replicas !== old.replicas);
   },
 
+  rebalance({ world }) {
+    const by = world.chance.pick(MEASURES);
+    const action = actionOf((group, _, survey) => planRebalance(group, by, by === 'slots' ? [] : requireAll(survey)));
+    return ask(world, `rebalance by ${by}`, {
+      ...action,
+      isMet: ({ reassignment }) => reassignment?.cause !== 'operator',
+    });
+  },
+
   'keep a balance': ({ world }) => declare(world, { balance: world.chance.pick(MEASURES) }),
 
   'cancel the moves': ({ world }) => change(world, 'cancel the moves', planCancel),
@@ -109,7 +119,7 @@ export function endMaintenance(world: World): void {
   if (spec?.moveBytesPerSecond || spec?.balance !== 'off') declare(world, { moveBytesPerSecond: 0, balance: 'off' });
 }
 
-const PHASES = ['begun', 'copying', 'paused', 'ready', 'decided'] as const;
+export const PHASES = ['begun', 'copying', 'paused', 'ready', 'decided'] as const;
 
 /** Those that end an epoch, lose a message or hold one back. */
 const AIMED_KINDS = [

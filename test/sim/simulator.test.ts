@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { type Batch, runSeeds } from './batch.ts';
 import { FAULTS } from './faults.ts';
+import { PHASES } from './move-faults.ts';
 
 async function outcomesOf(batch: Batch) {
   const outcomes = [];
@@ -13,7 +14,7 @@ test('300 seeds break no invariant, and each replays exactly whatever ran before
   expect(outcomes).toHaveLength(300);
   expect(outcomes.filter(({ failure }) => failure).map(({ seed, failure }) => `seed ${seed}: ${failure}`)).toEqual([]);
   expect(
-    [...Object.keys(FAULTS), 'lose the quorum']
+    [...Object.keys(FAULTS), 'lose the quorum', 'handovers', ...PHASES.map((phase) => `aimed at ${phase}`)]
       .filter((kind) => kind !== 'power cut for many')
       .filter((kind) => !outcomes.some(({ counts }) => counts[kind])),
   ).toEqual([]);

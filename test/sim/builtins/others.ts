@@ -3,6 +3,7 @@ import { running } from '../os/scheduler.ts';
 import { setImmediate as startImmediate, setTimeout as startTimer } from './globals.ts';
 
 export { createHash, createHmac, timingSafeEqual } from 'node:crypto';
+export { arch, release, type } from 'node:os';
 
 let madeCount = 0;
 
