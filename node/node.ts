@@ -92,6 +92,7 @@ export class Node implements NodeFacts {
         },
         changed: () => this.#refresh(),
         logged: flush,
+        offerLibrary: (source) => this.frontend.scripts.offerLibrary(source),
         answerSurvey: (survey) => answerSurvey(this, survey),
         isFull: () => this.frontend.eviction.isFull,
         shownChanged: () => this.frontend.watches.breakHidden(),

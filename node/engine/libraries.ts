@@ -1,6 +1,5 @@
 // The source code of the function libraries, which is data: it is logged, saved and replicated with the keys.
 import { NO_BYTES, Slice, type Span, sliceOfText } from '../../protocol/bytes.ts';
-import type { EffectWriter } from './effects.ts';
 import type { Journal } from './journal.ts';
 
 export class Libraries {
@@ -22,10 +21,6 @@ export class Libraries {
     if (!journal.enabled) return;
     journal.effects.putLibrary(sliceOfText(name), source);
     journal.stampAll();
-  }
-
-  save(effects: EffectWriter): void {
-    for (const [name, source] of this.#sources) effects.putLibrary(sliceOfText(name), source);
   }
 
   removeAll(journal: Journal): void {

@@ -25,14 +25,14 @@ export interface ReplayTarget {
   readonly stores: readonly Store[];
   beginEpoch(epoch: number, writer: string, shard: string): void;
   endSnapshot(): void;
-  /** For frames from another shard, which may bring only some things. */
-  readonly admits?: (kind: number, slot: number) => boolean;
+  /** For frames from another shard, which may touch only the keys of these slots. */
+  readonly slotMask?: Uint8Array;
 }
 
 const keyEndOf = (view: DataView, at: number): number => at + EFFECT_HEADER_BYTES + view.getUint16(at + 2, true);
 const endOf = (view: DataView, at: number): number => keyEndOf(view, at) + view.getUint32(at + 4, true);
 
-export const concernsKey = (kind: number): boolean => kind <= Effect.move || kind === Effect.steps;
+const concernsKey = (kind: number): boolean => kind <= Effect.move || kind === Effect.steps;
 
 function fits(view: DataView, at: number, end: number): boolean {
   return at + EFFECT_HEADER_BYTES <= end && endOf(view, at) <= end && view.getUint8(at + 1) < DATABASE_COUNT;
@@ -40,7 +40,7 @@ function fits(view: DataView, at: number, end: number): boolean {
 
 export function replayFrame({ block, start, end }: Span, target: ReplayTarget): void {
   const { view, bytes } = block;
-  const { keyspace, admits } = target;
+  const { keyspace, slotMask } = target;
   let at = start + FRAME_HEADER_BYTES;
   while (at < end) {
     requireSense(fits(view, at, end));
@@ -54,7 +54,8 @@ export function replayFrame({ block, start, end }: Span, target: ReplayTarget): 
     }
     touchExpected(records);
     for (let index = 0; index < count; index++, at = endOf(view, at)) {
-      if (admits !== undefined) requireSense(bytes[at + 1] === 0 && admits(bytes[at], slots[index]));
+      if (slotMask !== undefined)
+        requireSense(concernsKey(bytes[at]) && bytes[at + 1] === 0 && slotMask[slots[index]] === 1);
       const key = new Key(block, at + EFFECT_HEADER_BYTES, keyEndOf(view, at), hashes[index], slots[index]);
       const payload = new Slice(block, key.end, endOf(view, at));
       if (bytes[at] === Effect.putString) target.stores[bytes[at + 1]].putString(key, payload, NO_DEADLINE);

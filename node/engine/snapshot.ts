@@ -1,6 +1,6 @@
 // The keyspace as it was at one moment, produced without a fork or a pause: a walk saves keys in short slices, and a
 // key that is about to change before the walk reaches it is saved first. It serves files, full syncs and moves.
-import { Slice } from '../../protocol/bytes.ts';
+import { Slice, sliceOfText } from '../../protocol/bytes.ts';
 import { eachSlot, type Slots } from '../../protocol/slot-ranges.ts';
 import { offsetOf, type Ref } from './arena.ts';
 import { MemoryCourse, SlotCourse } from './courses.ts';
@@ -93,7 +93,8 @@ export class Snapshot {
       store.walks.push(walk);
       return [walk];
     });
-    if (this.#isWhole) keyspace.libraries.save(this.#effects);
+    if (this.#isWhole)
+      for (const [name, source] of keyspace.libraries.sources) this.#effects.putLibrary(sliceOfText(name), source);
     setImmediate(() => this.#runSlice());
   }
 

@@ -100,9 +100,9 @@ export class Log {
   }
 
   /** Makes a frame of another shard's log part of this one. */
-  adopt(frame: Slice, admits: ReplayTarget['admits']): void {
+  adopt(frame: Slice, slotMask: Uint8Array): void {
     this.seal();
-    replayFrame(frame, { ...this.#live, admits });
+    replayFrame(frame, { ...this.#live, slotMask });
     this.#passOn(frame);
   }
 

@@ -18,7 +18,8 @@ export const MoveFrame = {
   snapshot: FIRST_BINARY_KIND + 1,
   /** A frame of the source's log, without the effects on other slots. */
   changes: FIRST_BINARY_KIND + 2,
-  libraries: FIRST_BINARY_KIND + 3,
+  /** The source code of a function library. */
+  library: FIRST_BINARY_KIND + 3,
   /** The source has paused the slots, and has sent everything. */
   end: FIRST_BINARY_KIND + 4,
 } as const;

@@ -16,18 +16,16 @@ import type { FrameSink } from '../log/log.ts';
 import type { Guest, GuestLink } from '../replication/replica-links.ts';
 import type { ShardMember } from '../replication/shard-member.ts';
 import type { MoveGreeting } from './move-frames.ts';
-import type { MoveHost } from './move-host.ts';
 import { Purge } from './purge.ts';
 import { SlotExport } from './slot-export.ts';
-import { SlotImport } from './slot-import.ts';
+import { type ImportParts, SlotImport } from './slot-import.ts';
 
 const NO_SLOTS: Slots = [];
 
-export interface MovesParts extends MoveHost {
+export interface MovesParts extends Omit<ImportParts, 'source'> {
   readonly member: ShardMember;
   readonly secret: string | undefined;
   deployment(): string | null;
-  isFull(): boolean;
   reportNow(): void;
   /** The keyspace has begun or ceased to show some slots. */
   shownChanged(): void;

@@ -33,6 +33,7 @@ export class SlotExport {
   readonly #changes = new EffectWriter();
   readonly #alarm = new Alarm(() => this.#tick());
   #snapshot: Snapshot | undefined;
+  #librariesVersion = -1;
   #isStopped = false;
 
   constructor(move: Move, parts: ExportParts) {
@@ -99,6 +100,7 @@ export class SlotExport {
       departure.fail('the source is busy with full syncs');
       return;
     }
+    this.#sendLibraries();
     log.seal();
     const sink = {
       write: (frame: Slice) => this.#send('snapshot', frame),
@@ -134,10 +136,16 @@ export class SlotExport {
 
   #sendEnd(): void {
     this.#sendChanges();
-    const libraries = new EffectWriter();
-    this.#parts.log.keyspace.libraries.save(libraries);
-    libraries.takeFrame((frame) => this.#link.sendBinary(MoveFrame.libraries, frame));
+    this.#sendLibraries();
     this.#link.sendBinary(MoveFrame.end, NO_BYTES);
+  }
+
+  /** At the start too, since compiling them would lengthen the pause. */
+  #sendLibraries(): void {
+    const { sources, version } = this.#parts.log.keyspace.libraries;
+    if (version !== this.#librariesVersion)
+      for (const source of sources.values()) this.#link.sendBinary(MoveFrame.library, source);
+    this.#librariesVersion = version;
   }
 
   #sendChanges(): void {

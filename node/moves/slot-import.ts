@@ -5,8 +5,6 @@ import type { MoveReport } from '../../protocol/link.ts';
 import { Refusal } from '../../protocol/resp/errors.ts';
 import { maskOf } from '../../protocol/slot-ranges.ts';
 import type { Move } from '../../protocol/topology.ts';
-import { Effect } from '../engine/effects.ts';
-import { concernsKey } from '../engine/replay.ts';
 import { splitFrames } from '../log/log.ts';
 import type { GuestLink } from '../replication/replica-links.ts';
 import { Arrival } from './arrival.ts';
@@ -18,6 +16,7 @@ export interface ImportParts extends MoveHost {
   readonly source: string | undefined;
   /** Whether the node is over its `maxmemory`, with nothing left to evict. */
   isFull(): boolean;
+  offerLibrary(source: Slice): void;
 }
 
 export class SlotImport {
@@ -92,16 +91,15 @@ export class SlotImport {
   #take(kind: number, payload: Slice): void {
     const { arrival, mask } = this;
     const { log } = this.#parts;
-    const frames = splitFrames(payload);
-    requireSense(arrival.stage === 'receiving' && kind !== MoveFrame.held && frames !== undefined);
+    requireSense(arrival.stage === 'receiving' && kind !== MoveFrame.held);
     if (kind === MoveFrame.end) {
       arrival.noteEnd(log.endOffset);
-    } else if (kind === MoveFrame.libraries) {
-      // Any others could clash with its own.
-      if (log.keyspace.libraries.sources.size > 0) return;
-      for (const frame of frames ?? []) log.adopt(frame, (effect) => effect === Effect.putLibrary);
+    } else if (kind === MoveFrame.library) {
+      this.#parts.offerLibrary(payload);
     } else {
-      for (const frame of frames ?? []) log.adopt(frame, (effect, slot) => concernsKey(effect) && mask[slot] === 1);
+      const frames = splitFrames(payload);
+      requireSense(frames !== undefined);
+      for (const frame of frames ?? []) log.adopt(frame, mask);
       arrival.noteLogged(kind === MoveFrame.snapshot ? 'snapshot' : 'changes', payload.length, log.endOffset);
     }
   }

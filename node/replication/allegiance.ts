@@ -1,7 +1,15 @@
 // Which quorum a node obeys, where its sentinels are, and a copy of its group to rebuild a lost quorum from.
 import { join } from 'node:path';
 import type { Holding, NodeReport, Reign, Roster } from '../../protocol/link.ts';
-import { type Group, includesMember, type NodeId, type NodeRecord, shardOf } from '../../protocol/topology.ts';
+import {
+  findShard,
+  type Group,
+  includesMember,
+  type NodeId,
+  type NodeRecord,
+  nodesOf,
+  shardOf,
+} from '../../protocol/topology.ts';
 import { DamageError, readVersioned, writeVersioned } from '../../runtime/durable-file.ts';
 import { StartupError } from '../../runtime/startup-error.ts';
 
@@ -24,20 +32,22 @@ export function sameReign(left: Reign, right: Reign): boolean {
 }
 
 /**
- * What a rebuild believes, and so what must be stored before the node acts on it. No failover changes it, so none waits
- * for this file. Nor does a move between other shards: their own nodes have stored that.
+ * What a rebuild believes of this node, and so what it must store before it acts: its slots, and every node that it may
+ * send data to. No failover changes that, so none waits for this file.
  */
-function outlineOf({ spec, shards, nodes, released, retiredEpoch }: Group, self: NodeId): string {
-  const remote = nodes.flatMap((node) => (node.remote ? [node.id] : []));
-  const promotedRemotes = shards.flatMap(({ inSync }) => inSync.flatMap(({ id }) => (remote.includes(id) ? [id] : [])));
-  const layout = shards.map((shard) => [shard.id, shard.fate, shard.nodes, shard.nodes.includes(self) && shard.slots]);
-  return JSON.stringify([spec, remote, promotedRemotes, layout, released, retiredEpoch]);
+function outlineOf(group: Group, self: NodeId): string {
+  const own = shardOf(group, self);
+  const targets = group.moves.flatMap(({ from, to }) => (from === own?.id ? (findShard(group, to) ?? []) : []));
+  const teams = [...(own ? [own] : []), ...targets].map((shard) =>
+    nodesOf(group, shard).map(({ id, remote }) => [id, remote, remote && shard.inSync.some((each) => each.id === id)]),
+  );
+  return JSON.stringify([group.spec, own?.id, own?.slots, own?.fate, teams]);
 }
 
-/** What is worth storing once the group is quiet. */
-function detailsOf({ nodes, shards, draining, isPaused, reassignment }: Group): string {
-  const addresses = nodes.map(({ host, port }) => `${host} ${port}`);
-  return JSON.stringify([addresses, shards.map(({ slots }) => slots), draining, isPaused, reassignment]);
+/** What can be stored once the group is quiet. */
+function detailsOf({ nodes, shards, version, moves, ...rest }: Group): string {
+  const addresses = nodes.map(({ host, port, remote }) => [host, port, remote]);
+  return JSON.stringify([addresses, shards.map(({ id, slots, nodes, fate }) => [id, slots, nodes, fate]), rest]);
 }
 
 /** A file that an earlier identity left would lead the node back to that one's sentinels. */

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import type { Address } from '../../protocol/address.ts';
+import { patched } from '../../protocol/group-patch.ts';
 import type { NodeReport, Reign } from '../../protocol/link.ts';
 import type { Survey, SurveyAnswer } from '../../protocol/slot-loads.ts';
 import {
@@ -35,7 +36,7 @@ const HANDOVER_MS = 2000;
 /** A group that has not changed for this long is not in the middle of a failover. */
 const QUIET_MS = 1000;
 
-export interface SupervisionParts extends Pick<MovesParts, 'isFull' | 'shownChanged' | 'logged'> {
+export interface SupervisionParts extends Pick<MovesParts, 'isFull' | 'offerLibrary' | 'shownChanged' | 'logged'> {
   /** Where the node keeps whom it obeys, its sentinels and its group. */
   readonly dir: string;
   readonly node: NodeRecord;
@@ -126,12 +127,15 @@ export class Supervision {
     const { sentinels, secret, node } = parts;
     const workerData: ThreadSetup = { sentinels, secret, node, first: this.#withPapers() };
     this.#thread = new Worker(new URL('./heartbeat-thread.js', import.meta.url), { workerData });
+    let group: Group | undefined;
     this.#thread.on('message', (message: FromThread | Survey) => {
       if (message.type === 'complaint') logger.warn(message.text);
       else if (message.type === 'survey')
         this.#thread.postMessage({ ...this.#toThread(false), loads: parts.answerSurvey(message) });
-      else if (message.type === 'group') this.#adopt(message.reign, message.group);
-      else if (message.type === 'claim') this.#pledge(message.reign);
+      else if (message.type === 'group') {
+        group = patched(group, message.patch);
+        this.#adopt(message.reign, group);
+      } else if (message.type === 'claim') this.#pledge(message.reign);
       else if (this.#allegiance.noteRoster(message.reign, message.roster)) this.#thread.postMessage(this.#withPapers());
     });
     this.#alarm.ringBy(0);
@@ -261,12 +265,13 @@ export class Supervision {
   }
 
   #hasUrgentNews(): boolean {
-    const { groupVersion, replaces, wantsInSync, handover } = this.member.wishes;
+    const { groupVersion, shardVersion, replaces, wantsInSync, handover } = this.member.wishes;
     const reported = this.#reported;
     const sameWish =
       wantsInSync === reported.wantsInSync || JSON.stringify(wantsInSync) === JSON.stringify(reported.wantsInSync);
     const sameError = (this.#parts.storage.error ?? null) === reported.logError;
-    const sameView = groupVersion === reported.groupVersion && replaces === reported.replaces;
+    const sameName = (groupVersion === 0) === (reported.groupVersion === 0) && replaces === reported.replaces;
+    const sameView = sameName && shardVersion === reported.shardVersion;
     const sameState = this.#isOnDisk() === reported.onDisk && this.#leaving === reported.leaving;
     return !sameState || !sameWish || !sameError || !sameView || handover !== reported.handover;
   }

@@ -1,4 +1,5 @@
 // A node's scripting: its scripts, its functions, and the running of either for a client.
+import type { Slice } from '../../protocol/bytes.ts';
 import type { CommandFacts } from '../../protocol/commands/command-set.ts';
 import type { Arguments } from '../../protocol/resp/arguments.ts';
 import type { NodeCall } from '../commands/call.ts';
@@ -66,6 +67,15 @@ export class Scripts {
       const refusal = this.interpreter.recover(thrown);
       if (refusal instanceof RelayedRefusal) this.#frontend.meter.passOn(refusal);
       throw refusal;
+    }
+  }
+
+  /** For a library of the shard that slots come from. This node's own win where names clash. */
+  offerLibrary(source: Slice): void {
+    try {
+      this.functions.add([source], 'append', String);
+    } catch (thrown) {
+      this.interpreter.recover(thrown);
     }
   }
 
