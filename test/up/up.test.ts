@@ -99,3 +99,17 @@ test.each([
   const up = await UpRun.prepare(testLab());
   await expectOneLine(up.launch(flags as Record<string, string | number>), cause);
 });
+
+test('another --shards grows or shrinks the cluster, with its data', async () => {
+  const up = await UpRun.prepare(testLab());
+  const keys = [...'abcdefgh'];
+  let program = await up.start({ shards: 1, replicas: 0 });
+  await withSuggestedClient(program, (client) => Promise.all(keys.map((key) => client.set(key, key))));
+  for (const shards of [2, 1]) {
+    await program.end('SIGINT');
+    program = await up.start({ shards });
+    expect(program.output.match(/^ {2}Shard \d/gm)).toHaveLength(shards);
+    expect(await withSuggestedClient(program, (client) => Promise.all(keys.map((key) => client.get(key))))).toEqual(keys);
+  }
+  expect(program.output).toMatch(/Spares +\d+/);
+});
