@@ -1,13 +1,14 @@
 // Carries out operators' requests on any sentinel: plans each on the latest topology, and waits for the quorum.
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { DeletionView, GroupView, PlanView, ShardView } from '../protocol/rest.ts';
-import { blankGroup, findGroup, type Group, type NodeId, type Shard } from '../protocol/topology.ts';
+import { blankGroup, findGroup, type Group, masterMember, type NodeId, type Shard } from '../protocol/topology.ts';
+import { planPurges } from './actions/deletion.ts';
 import { planSwitchover } from './actions/shards.ts';
 import { Forecast } from './placement/forecast.ts';
 import { problems } from './problems.ts';
 import { MembershipOperator } from './quorum/membership-operator.ts';
 import { RecoveryOperator } from './recovery/recovery-operator.ts';
-import { type Action, type DeclaredGroup, requireGroup, requireShard } from './requests.ts';
+import { type Action, type DeclaredGroup, placing, requireGroup, requireShard } from './requests.ts';
 import type { Sentinel } from './sentinel.ts';
 import { type GroupLoads, surveySlots } from './surveying.ts';
 import type { Change } from './topology/changes.ts';
@@ -18,8 +19,6 @@ const MAX_PLANS = 50;
 const MAX_REQUESTS = 256;
 const NO_SURVEY: GroupLoads = { loads: [], unanswered: [] };
 const FORECAST_MS = 2000;
-/** Long enough for heartbeats to tell of the keys that were written before a call. */
-const KEY_COUNT_LAG_MS = 300;
 
 export class Operator {
   readonly membership: MembershipOperator;
@@ -51,12 +50,11 @@ export class Operator {
   }
 
   async delete(name: string, action: Action, isConfirmed: boolean): Promise<DeletionView> {
-    const { supervisor } = this.#sentinel;
-    if (!isConfirmed) {
-      await this.#admit(async () => this.#plan(action, NO_SURVEY));
-      await sleep(KEY_COUNT_LAG_MS);
-    }
+    const { supervisor, quorum } = this.#sentinel;
+    if (!isConfirmed) await this.#recount(name, action);
     await this.#carryOut(name, action);
+    // Best effort: the next deletion proposes whatever is left.
+    for (const change of planPurges(supervisor.topology, supervisor)) quorum.propose({ change });
     return { name, spares: spareViews(this.#recordOf(name), supervisor) };
   }
 
@@ -87,6 +85,20 @@ export class Operator {
     const { supervisor } = this.#sentinel;
     await this.#carryOut(name, action);
     return shardView(...this.#locate(name, shardId), supervisor);
+  }
+
+  /** A master that has confirmed a change made during the call has also told of every key written before the call. */
+  async #recount(name: string, deletion: Action): Promise<void> {
+    const { supervisor } = this.#sentinel;
+    await this.#carryOut(name, {
+      plan: (...known) => deletion.plan(...known) && placing(this.#recordOf(name), 'its keys are being counted', {}),
+    });
+    const { shards, version } = this.#recordOf(name);
+    const masters = shards.flatMap((shard) => masterMember(shard) ?? []);
+    const isCounted = (): boolean =>
+      masters.every((master) => (supervisor.reportOf(master)?.groupVersion ?? 0) >= version);
+    if (!(await until(this.#sentinel, isCounted, COMMIT_WAIT_MS)))
+      throw problems.conflict('A master has not said how many keys it has; try again.');
   }
 
   #locate(name: string, shardId: number): [DeclaredGroup, Shard] {

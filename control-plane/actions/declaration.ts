@@ -38,7 +38,7 @@ export function specFrom(declaration: GroupDeclaration, old: GroupSpec | undefin
   if (spec.minInSync > replicas + 1)
     throw problems.invalid(`minInSync cannot exceed the ${replicas + 1} nodes of a shard.`);
   if (spec.abandonAfterMs > 0 && spec.durability !== 'async')
-    throw problems.invalid('abandonAfterMs gives up data, so it must be 0 unless durability is "async".');
+    throw problems.invalid('abandonAfterMs gives up data, so it must be 0 where durability is "sync".');
   if (spec.kind === 'replicated' && (spec.abandonAfterMs > 0 || spec.balance !== 'off'))
     throw problems.invalid(
       'A replicated group has no other shard to give slots to; leave out abandonAfterMs and balance.',

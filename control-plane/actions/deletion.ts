@@ -1,9 +1,11 @@
 // Deletes a group, and bounds the records that deleted groups leave. Pure.
-import { type Group, nodesOf } from '../../protocol/topology.ts';
+import { type Group, nodesOf, type Topology } from '../../protocol/topology.ts';
 import type { Evidence } from '../health/evidence.ts';
 import { problems } from '../problems.ts';
-import { placing } from '../requests.ts';
+import { isDeleted, placing } from '../requests.ts';
 import type { Change } from '../topology/changes.ts';
+
+export const MAX_DELETED_GROUPS = 1024;
 
 /** Undefined unless every master has reported. A replica counts too, as it may have what an async master has lost. */
 function keysOf(group: Group, evidence: Evidence): number | undefined {
@@ -33,4 +35,14 @@ export function planDeletion(group: Group, confirmation: string | undefined, evi
   ];
   const set = { spec: null, reassignment: null, moves: [], isPaused: false, released };
   return placing(group, `the group, which ${contents}, is deleted`, { retire: shards.map(({ id }) => id), set });
+}
+
+/** Drops the oldest records beyond the limit. One with a running node stays, since that node still needs its group. */
+export function planPurges({ groups }: Topology, evidence: Evidence): Change[] {
+  return groups
+    .filter(isDeleted)
+    .sort((left, right) => right.version - left.version)
+    .slice(MAX_DELETED_GROUPS)
+    .filter(({ nodes }) => nodes.every((node) => evidence.healthOf(node) !== 'up'))
+    .map(({ name, version }) => ({ type: 'purge', group: name, groupVersion: version, why: 'its record is dropped' }));
 }

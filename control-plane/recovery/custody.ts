@@ -42,9 +42,9 @@ export function isFresh(topology: Topology): boolean {
   return topology.groups.every((group) => lastEpochOf(group) === 0);
 }
 
-/** A node's copy tells of shards, or of their deletion, that the topology knows nothing of. */
+/** A node's copy tells of shards, or of their deletion, that the topology knows nothing of, and never did. */
 export function isUnaccountedFor(topology: Topology, copy: Group | null | undefined): copy is Group {
-  if (!copy) return false;
+  if (!copy || copy.version <= topology.purgedVersion) return false;
   const record = findGroup(topology, copy.name);
   return !isFormed(record) && lastEpochOf(copy) > lastEpochOf(record);
 }

@@ -5,8 +5,9 @@ import { isFormed, type ReplicatedState } from './custody.ts';
 
 export type Suspicion = 'none' | 'unconfirmed' | 'confirmed';
 
-function isAhead({ node, report }: Sighting, topology: Topology): boolean {
-  return report.seenVersion > (findGroup(topology, node.group)?.version ?? 0);
+/** A group that has no record may have had one up to the version of the last that was dropped. */
+export function isAhead({ node, report }: Sighting, topology: Topology): boolean {
+  return report.seenVersion > (findGroup(topology, node.group)?.version ?? topology.purgedVersion);
 }
 
 /** For one term as leader. */

@@ -94,7 +94,7 @@ test.each<[string, string, unknown, number, string]>([
   ['PUT', `/groups/${'n'.repeat(200)}`, { kind: 'sharded' }, 400, 'letters, digits'],
   ['GET', '/groups/%zz', undefined, 400, 'not a valid url'],
   ['PUT', '/groups/main', { kind: 'replicated' }, 409, 'The group is sharded'],
-  ['PUT', '/groups/main', { kind: 'sharded', abandonAfterMs: 5000 }, 400, 'unless durability is "async"'],
+  ['PUT', '/groups/main', { kind: 'sharded', abandonAfterMs: 5000 }, 400, 'must be 0 where durability is "sync"'],
   ['GET', '/groups/other', undefined, 404, 'PUT /v1/groups/other'],
   ['POST', '/groups/main/shards/9/switchover', {}, 404, 'lists the shards'],
   ['POST', SWITCHOVER, { to: 'nobody' }, 409, 'That node is no live replica'],

@@ -18,7 +18,8 @@ beforeAll(async () => {
   await writeKeys(deployment);
 });
 
-const call = <Body = GroupView>(method: string, path: string, body?: unknown) => deployment.rest<Body>(method, `/groups/main${path}`, body);
+const call = <Body = GroupView>(method: string, path: string, body?: unknown) =>
+  deployment.rest<Body>(method, `/groups/main${path}`, body);
 const keysIn = (slots: number[][]) => KEYS.filter((key) => includesSlot(slots as Slots, slotOfKey(key)));
 
 function layoutOf({ shards, spares }: Pick<GroupView, 'shards' | 'spares'>) {
@@ -101,7 +102,10 @@ test('growing does what its dry run says', async () => {
 test("the slots' statistics add up, and can be ranked", async () => {
   const { shards } = await deployment.group();
   const all = await call<SlotsView>('GET', '/slots');
-  expect(all).toMatchObject({ unanswered: [], shards: shards.map(({ id, slots }) => ({ id, keys: keysIn(slots).length })) });
+  expect(all).toMatchObject({
+    unanswered: [],
+    shards: shards.map(({ id, slots }) => ({ id, keys: keysIn(slots).length })),
+  });
   const top = await call<SlotsView>('GET', '/slots?orderBy=keys&limit=1');
   expect(top.slots).toMatchObject([{ keys: Math.max(...all.slots.map(({ keys }) => keys)) }]);
 });
@@ -124,7 +128,10 @@ test('a move to a shard without the memory for it is refused', async () => {
   const target = deployment.serverOf(shards[1].master);
   await ask(lab, target, 'CONFIG', 'SET', 'maxmemory', (await info(lab, target)).used_memory);
   const request = { slots: shards[0].slots, to: 1 };
-  await until('the limit to be heard', async () => !(await deployment.request('POST', '/groups/main/moves?dryRun=true', request)).ok);
+  await until(
+    'the limit to be heard',
+    async () => !(await deployment.request('POST', '/groups/main/moves?dryRun=true', request)).ok,
+  );
   await expectRefusal(409, /shard 1, which lacks .* of memory/, 'POST', '/moves', request);
   await ask(lab, target, 'CONFIG', 'SET', 'maxmemory', 0);
   await until('the room to be heard', () => call('POST', '/moves?dryRun=true', request));
@@ -133,7 +140,8 @@ test('a move to a shard without the memory for it is refused', async () => {
 test('named slots move, and a rebalance evens the shards out again', async () => {
   await asPlanned('POST', '/moves', { slots: [[0, 3000], 3002], to: 1 });
   expect((await asPlanned('POST', '/rebalance', { by: 'memory' })).moves).not.toEqual([]);
-  for (const { slots } of (await deployment.group()).shards) expect(Math.abs(keysIn(slots).length - KEYS.length / 3)).toBeLessThan(25);
+  for (const { slots } of (await deployment.group()).shards)
+    expect(Math.abs(keysIn(slots).length - KEYS.length / 3)).toBeLessThan(25);
   const { shards } = await asPlanned('POST', '/rebalance');
   expect(shards.map(({ slots }) => countSlots(slots as Slots)).sort()).toEqual([5461, 5461, 5462]);
   await expectKeys(deployment);
@@ -142,7 +150,11 @@ test('named slots move, and a rebalance evens the shards out again', async () =>
 test('a pause holds a declaration back until it ends', async () => {
   expect(await call('POST', '/pause')).toMatchObject({ paused: true });
   const waitingFor = expect.arrayContaining([expect.stringContaining('POST /v1/groups/main/resume')]);
-  expect(await deployment.declare({ shards: 2 })).toMatchObject({ status: 'rebalancing', reassignment: null, waitingFor });
+  expect(await deployment.declare({ shards: 2 })).toMatchObject({
+    status: 'rebalancing',
+    reassignment: null,
+    waitingFor,
+  });
   expect(await asPlanned('POST', '/resume')).toMatchObject({ shards: [{}, {}], spares: [{ keys: 0 }] });
   await expectKeys(deployment);
 });
@@ -186,7 +198,7 @@ test('a deleted group leaves empty spares, which can serve its name as another k
   await deployment.healthy();
   expect(await ask(lab, master, 'DBSIZE')).toBe(0);
   await ask(lab, master, 'MSET', 'any', '1', 'slots', '2');
-  await expectRefusal(409, /has 2 keys/, 'DELETE', '');
+  await expect(call('DELETE', '')).rejects.toThrow(/409.*has 2 keys/);
   await ask(lab, master, 'FLUSHALL');
   await until('a deletion with no confirmation', () => call('DELETE', ''));
 });

@@ -2,7 +2,6 @@
 import { Cluster } from 'ioredis';
 import { expect } from 'vitest';
 import type { Deployment } from '../harness/deployment.ts';
-import { until } from '../harness/lab.ts';
 import { ask } from '../harness/servers.ts';
 
 export const KEYS = Array.from({ length: 600 }, (_, index) => `key:${index}`);
@@ -21,7 +20,9 @@ export async function writeKeys(deployment: Deployment): Promise<void> {
 
 export async function expectKeys(deployment: Deployment, keys = KEYS): Promise<void> {
   const { shards } = await deployment.healthy();
-  const listed = await Promise.all(shards.map(({ master }) => ask(deployment.lab, deployment.serverOf(master), 'KEYS', '*')));
+  const listed = await Promise.all(
+    shards.map(({ master }) => ask(deployment.lab, deployment.serverOf(master), 'KEYS', '*')),
+  );
   expect(listed.flat().sort()).toEqual(keys.toSorted());
   const values = await withCluster(deployment, (client) => Promise.all(keys.map((key) => client.get(key))));
   expect(keys.filter((key, index) => values[index] !== valueFor(key))).toEqual([]);

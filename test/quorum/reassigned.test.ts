@@ -30,7 +30,9 @@ test('a rebuild in the middle of a reassignment loses no key, and one after a de
   await stale.program.end();
   await deployment.rest('DELETE', '/groups/main?confirm=main');
   await deployment.rest('PUT', '/groups/main', { kind: 'sharded', shards: 2, replicas: 0, downAfterMs: PATIENT_MS });
-  await deployment.groupWhere('the data to go', ({ spares }) => spares.some(({ port, keys }) => port === present.port && keys === 0));
+  await deployment.groupWhere('the data to go', ({ spares }) =>
+    spares.some(({ port, keys }) => port === present.port && keys === 0),
+  );
   await loseQuorum(deployment);
   await deployment.groupWhere('the record', ({ status }) => status === 'forming');
   const { generation } = await deployment.rest<RecoveryView>('GET', '/recovery');

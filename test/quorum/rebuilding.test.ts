@@ -3,10 +3,14 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { planDeclaration } from '../../control-plane/actions/declaration.ts';
+import { MAX_DELETED_GROUPS, planPurges } from '../../control-plane/actions/deletion.ts';
 import { relationOf } from '../../control-plane/links/relation.ts';
 import { applyRecoveryStep, planClaim, type ReplicatedState } from '../../control-plane/recovery/custody.ts';
 import { rebuildingsOf, rebuilt, type Witness } from '../../control-plane/recovery/rebuilding.ts';
-import { EMPTY_TOPOLOGY } from '../../control-plane/topology/changes.ts';
+import { RollbackWatch } from '../../control-plane/recovery/rollback.ts';
+import { MAX_GROUPS } from '../../control-plane/requests.ts';
+import { applyChange, EMPTY_TOPOLOGY } from '../../control-plane/topology/changes.ts';
 import { newShard, sealed } from '../../control-plane/topology/shard-steps.ts';
 import { ALLEGIANCE_FILE, Allegiance } from '../../node/replication/allegiance.ts';
 import { blankGroup, type Group, includesMember, type NodeRecord } from '../../protocol/topology.ts';
@@ -29,7 +33,7 @@ const FIRST = { deployment: 'ours', lineage: 'ours', generation: 0 };
 const SECOND = { deployment: 'ours', lineage: 'second', generation: 5 };
 
 function groupOf(version: number, nodes: NodeRecord[]): Group {
-  return { name: 'main', version, spec: null, nodes, shards: [newShard(blankGroup('main'), 0, [[0, 16383]], nodes)] };
+  return { ...blankGroup('main'), version, nodes, shards: [newShard(blankGroup('main'), 0, [[0, 16383]], nodes)] };
 }
 
 function claimed(groups: Group[]): ReplicatedState {
@@ -62,6 +66,82 @@ test('a rebuilt shard is sealed past every epoch and version, trusts no run, and
     undefined,
     undefined,
   ]);
+});
+
+function deleted(version: number, name = 'main'): Group {
+  return {
+    ...blankGroup(name),
+    version,
+    nodes: [a, b],
+    retiredEpoch: 1,
+    released: [a, b].map(({ id }) => ({ id, version })),
+  };
+}
+
+test('the newest copy says who has the slots, and neither retired nor abandoned shards are waited for', () => {
+  const [source, target, lost] = [a, b, c].map((node, id) =>
+    newShard(blankGroup('main'), id, id === 0 ? [[0, 16383]] : [], [node]),
+  );
+  const move = { id: 'move', from: 0, to: 1, fromEpoch: 1, toEpoch: 1, slots: source.slots };
+  const before = { ...groupOf(5, [a, b, c]), shards: [source, target, lost], moves: [move] };
+  const shards = [
+    { ...target, slots: source.slots },
+    { ...lost, fate: 'abandoned' as const },
+  ];
+  const after = { ...before, version: 6, shards, moves: [], released: [{ id: a.id, version: 6 }] };
+  expect(rebuildingsOf(claimed([before]), [holds(a, before)])[0].missing).toEqual([b, c]);
+  const group = rebuilt(rebuildingsOf(claimed([before]), [holds(b, after)])[0], []);
+  expect(group).toMatchObject({
+    shards: [{ id: 1, slots: source.slots }, { fate: 'abandoned' }],
+    nodes: [a, b, c],
+    released: after.released,
+  });
+});
+
+test.each([
+  ['a fresh quorum', []],
+  ['a quorum that missed it', [groupOf(1, [a, b])]],
+])('a deletion that one node knows of outlasts a rebuild by %s', (_name, groups) => {
+  const state = claimed(groups);
+  const witnesses = [holds(a, groupOf(1, [a, b])), holds(b, deleted(2))];
+  const step = {
+    type: 'rebuilt',
+    generation: 5,
+    group: rebuilt(rebuildingsOf(state, witnesses)[0], []) as Group,
+  } as const;
+  const after = applyRecoveryStep(state, step) as ReplicatedState;
+  expect(after.topology.groups).toMatchObject([{ spec: null, shards: [], released: deleted(2).released }]);
+  expect([rebuildingsOf(after, witnesses), applyRecoveryStep(after, step)]).toEqual([[], undefined]);
+});
+
+test('a record of a deletion yields to a copy of the group as it was formed again, and to no older one', () => {
+  const state = claimed([deleted(2)]);
+  const again = { ...groupOf(3, [b]), retiredEpoch: 1, shards: [newShard(deleted(2), 0, [[0, 16383]], [b])] };
+  expect(rebuildingsOf(state, [holds(a, groupOf(1, [a, b]))])).toEqual([]);
+  expect(rebuildingsOf(state, [holds(a, groupOf(1, [a, b])), holds(b, again)])).toMatchObject([
+    { basis: again, missing: [] },
+  ]);
+});
+
+test('deleted groups leave room for others, and the oldest are dropped without a stale node causing a rebuild', () => {
+  const groups = Array.from({ length: Math.max(MAX_GROUPS, MAX_DELETED_GROUPS) }, (_, index) =>
+    deleted(10 + index, `other-${index}`),
+  );
+  const full = { ...EMPTY_TOPOLOGY, version: 5000, groups: [deleted(2), ...groups] };
+  expect(planDeclaration(full, 'new', { kind: 'sharded' })).toBeDefined();
+  expect(planPurges(full, { healthOf: () => 'up' })).toEqual([]);
+  const purges = planPurges(full, { healthOf: () => 'dead' });
+  expect(purges).toMatchObject([{ group: 'main' }]);
+
+  const state = { ...claimed([]), topology: applyChange(full, purges[0]) };
+  const suspicionAt = (seenVersion: number) =>
+    new RollbackWatch(false, state).judge(
+      state,
+      [{ node: a, report: { seenVersion, seenGeneration: 5 } }],
+      () => () => true,
+    );
+  expect([rebuildingsOf(state, [holds(a, groupOf(1, [a]))]), suspicionAt(1)]).toEqual([[], 'none']);
+  expect([rebuildingsOf(state, [holds(a, groupOf(3, [a]))]).length, suspicionAt(3)]).toEqual([1, 'unconfirmed']);
 });
 
 test('a claim outranks what nodes obey, whatever the clock says', () => {

@@ -109,7 +109,9 @@ test('another --shards grows or shrinks the cluster, with its data', async () =>
     await program.end('SIGINT');
     program = await up.start({ shards });
     expect(program.output.match(/^ {2}Shard \d/gm)).toHaveLength(shards);
-    expect(await withSuggestedClient(program, (client) => Promise.all(keys.map((key) => client.get(key))))).toEqual(keys);
+    expect(await withSuggestedClient(program, (client) => Promise.all(keys.map((key) => client.get(key))))).toEqual(
+      keys,
+    );
   }
   expect(program.output).toMatch(/Spares +\d+/);
 });
