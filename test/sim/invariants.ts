@@ -1,4 +1,5 @@
 // What must hold after every step of every process, and at every acknowledgement.
+import { isDeepStrictEqual } from 'node:util';
 import type { Sentinel } from '../../control-plane/sentinel.ts';
 import type { Node } from '../../node/node.ts';
 import type { Mastership } from '../../node/replication/mastership.ts';
@@ -30,7 +31,7 @@ export class Invariants {
   readonly moves: MoveInvariants;
   successionCount = 0;
   readonly #world: World;
-  readonly #groups = new Map<number, string>();
+  readonly #groups = new Map<number, Group>();
   readonly #lastSeen = new WeakMap<object, Group>();
   readonly #hasOpened = new WeakSet<Mastership>();
   readonly #leaders = new Map<unknown, string>();
@@ -126,10 +127,9 @@ export class Invariants {
     if (!group || group === before || (world.isRecovering && group.shards.length === 0)) return;
     this.#lastSeen.set(holder, group);
     if (before && group.version < before.version) world.fail(`${name} went back to version ${group.version}`);
-    const text = JSON.stringify(group);
-    if ((this.#groups.get(group.version) ?? text) !== text && !world.wasRestored)
+    if (!isDeepStrictEqual(this.#groups.get(group.version) ?? group, group) && !world.wasRestored)
       world.fail(`${name} has another topology at version ${group.version}`);
-    this.#groups.set(group.version, text);
+    this.#groups.set(group.version, group);
     if (group.version <= (world.group?.version ?? 0)) return;
     const latest = world.group;
     world.group = group;
@@ -141,7 +141,7 @@ export class Invariants {
 
   /** Rule 4: an epoch has one master, and an election takes only nodes that were fenced. */
   #checkStep(before: Shard | undefined, shard: Shard): void {
-    if (before && shard.version === before.version && JSON.stringify(before) === JSON.stringify(shard)) return;
+    if (before && shard.version === before.version && isDeepStrictEqual(before, shard)) return;
     if (before && (shard.version <= before.version || shard.epoch < before.epoch))
       this.#world.fail(`shard ${shard.id} went from version ${before.version} to ${shard.version}`);
     const master = shard.inSync.find(({ id }) => id === shard.master)?.incarnation ?? 'nobody';
