@@ -26,6 +26,10 @@ export type Election =
   | { readonly master: NodeRecord; readonly inSync: NodeRecord[]; readonly why: string }
   | { readonly waitingFor: NodeRecord[] };
 
+export function isToLeave(group: Group, shard: Shard, { id }: NodeRecord): boolean {
+  return shard.leaving.includes(id) || group.draining.includes(id);
+}
+
 /** The live nodes of the shard that have reported, best first. */
 export function candidatesOf(group: Group, shard: Shard, evidence: Evidence): Candidate[] {
   const homeZone = findNode(group, shard.lastMaster)?.zone;
@@ -39,7 +43,7 @@ export function candidatesOf(group: Group, shard: Shard, evidence: Evidence): Ca
     .sort(
       (left, right) =>
         comparePositions(right.report.position, left.report.position) ||
-        prefers(({ id }) => !shard.leaving.includes(id) && !group.draining.includes(id), left, right) ||
+        prefers((node) => !isToLeave(group, shard, node), left, right) ||
         left.node.priority - right.node.priority ||
         prefers(({ zone }) => zone === homeZone, left, right) ||
         prefers(({ id }) => id === shard.lastMaster, left, right),

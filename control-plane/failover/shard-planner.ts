@@ -4,7 +4,15 @@ import type { NodeReport } from '../../protocol/link.ts';
 import { findNode, type Group, includesMember, type NodeRecord, type Shard } from '../../protocol/topology.ts';
 import type { Evidence } from '../health/evidence.ts';
 import { sealed, withInSync, withMaster, withSwitchover } from '../topology/shard-steps.ts';
-import { ANSWER_WAIT_MS, answersOf, candidatesOf, elect, mayStandAlone, RESTART_GRACE_MS } from './election.ts';
+import {
+  ANSWER_WAIT_MS,
+  answersOf,
+  candidatesOf,
+  elect,
+  isToLeave,
+  mayStandAlone,
+  RESTART_GRACE_MS,
+} from './election.ts';
 
 /** Shorter than the time after which a master that is ready gives up and goes back to work. */
 const SWITCHOVER_MS = 1000;
@@ -14,14 +22,15 @@ export interface ShardStep {
   readonly why: string;
 }
 
-/** The live members in sync that could take over from the master, best first. */
+/** The live members in sync that could take over from the master, best first. Any gets to catch up, so one that stays is better. */
 export function successorsOf(group: Group, shard: Shard, evidence: Evidence): NodeRecord[] {
   return candidatesOf(group, shard, evidence)
     .filter(
       ({ node, report }) =>
         node.id !== shard.master && includesMember(shard.inSync, node) && report.logError === null && !report.leaving,
     )
-    .map(({ node }) => node);
+    .map(({ node }) => node)
+    .sort((left, right) => Number(isToLeave(group, shard, left)) - Number(isToLeave(group, shard, right)));
 }
 
 /** Plans for one version of a shard. Its timers start afresh with each leader, which only makes it wait longer. */

@@ -35,15 +35,17 @@ export function abandonment(group: Group, shards: readonly Shard[], why: string)
   return draft.toChange();
 }
 
-/** Only a cache does this by itself, and only if it was declared to. */
+/** Only a cache does this by itself, and only if it was declared to. A node that is only busy is not gone. */
 export function overdueAbandonment(group: Group, spec: GroupSpec, evidence: Evidence): Change | undefined {
   if (spec.durability !== 'async' || spec.abandonAfterMs === 0) return undefined;
+  const isGone = (node: NodeRecord): boolean =>
+    evidence.healthOf(node) !== 'busy' && evidence.downForMs(node) >= spec.abandonAfterMs;
   const lost = group.shards.filter(
     (shard) =>
       shard.master === null &&
       shard.fate !== 'abandoned' &&
       obstacleToAbandoning(group, shard, evidence) === undefined &&
-      holdersOf(group, shard, evidence).every((node) => evidence.downForMs(node) >= spec.abandonAfterMs),
+      holdersOf(group, shard, evidence).every(isGone),
   );
   if (lost.length === 0) return undefined;
   const subject = lost.length === 1 ? `shard ${lost[0].id} is` : `shards ${lost.map(({ id }) => id).join(', ')} are`;

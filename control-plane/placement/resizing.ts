@@ -67,9 +67,10 @@ function partiesOf(shards: readonly Shard[]): readonly Shard[] {
 /** Whether the orders empty the shards that go, into shards that stay. If so, evenness is the business of who gave them. */
 export function ordersFit({ shards, reassignment }: Draft): boolean {
   const orders = reassignment?.orders ?? [];
-  const kept = new Set(shards.filter(isKept).map(({ id }) => id));
+  const parties = partiesOf(shards);
+  const kept = new Set(parties.filter(isKept).map(({ id }) => id));
   if (!orders.every(({ to }) => kept.has(to))) return false;
-  const due = partiesOf(shards).flatMap((shard) => (isKept(shard) ? [] : shard.slots));
+  const due = parties.flatMap((shard) => (isKept(shard) ? [] : shard.slots));
   return due.length === 0 || withoutSlots(unionOf(due), unionOf(orders.flatMap(({ slots }) => slots))).length === 0;
 }
 

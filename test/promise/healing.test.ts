@@ -1,6 +1,7 @@
 // Replacing, lending, draining and spreading the nodes of a group's shards.
 import { expect, test } from 'vitest';
 import { candidatesOf } from '../../control-plane/failover/election.ts';
+import { successorsOf } from '../../control-plane/failover/shard-planner.ts';
 import { SETTLED_MS } from '../../control-plane/placement/masters.ts';
 import { reconcile } from '../../control-plane/placement/reconciler.ts';
 import { risksOf } from '../../control-plane/placement/risks.ts';
@@ -107,6 +108,13 @@ test('a switchover that has just failed is not tried again at once', () => {
 test('among equals, an election prefers a node that is not drained', () => {
   const estate = new Estate({ shards: 1, replicas: 2 }, 'a1 b1 c1').kill('a1').drain('b1');
   expect(candidatesOf(estate.group, estate.group.shards[0], estate).map(({ node }) => node.id)).toEqual(['c1', 'b1']);
+});
+
+test('a planned switchover prefers a node that is not drained, even if that is behind', () => {
+  const estate = new Estate({ shards: 1, replicas: 2 }, 'a1 b1 c1').drain('b1');
+  const reportOf = estate.reportOf.bind(estate);
+  estate.reportOf = (node) => ({ ...reportOf(node), ...(node.id === 'c1' && { position: null }) });
+  expect(successorsOf(estate.group, estate.group.shards[0], estate).map(({ id }) => id)).toEqual(['c1', 'b1']);
 });
 
 test('a new group spreads its masters and each shard over the zones', () => {

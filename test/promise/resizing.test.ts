@@ -5,7 +5,7 @@ import { ShardPlanner } from '../../control-plane/failover/shard-planner.ts';
 import { abandonment, obstacleToAbandoning } from '../../control-plane/placement/abandon.ts';
 import { reconcile } from '../../control-plane/placement/reconciler.ts';
 import { reassignmentOf } from '../../control-plane/topology/move-steps.ts';
-import type { Order } from '../../protocol/topology.ts';
+import type { Member, Order } from '../../protocol/topology.ts';
 import { Estate } from './estate.ts';
 
 const THREE = 'a1 a2 b1 b2 c1 c2';
@@ -154,6 +154,11 @@ test("an abandoned shard's slots go to the live ones, its nodes keep their data,
   expect(estate.add('e1').settle().slotCounts).toEqual(Array(4).fill(4096));
 });
 
+test("an abandoned shard's slots do not wait for a shard that goes down before it has them", () => {
+  const estate = new Estate({ shards: 3, replicas: 0 }, 'a1 b1 c1').kill('a1').settle();
+  expect(abandon(estate, 0).kill('b1').settle().slotCounts).toEqual([5462, 10922]);
+});
+
 test('abandoning the shard that was to stay brings back one that was retiring', () => {
   const estate = new Estate({ shards: 2, replicas: 0 }, 'a1 b1').declare({ shards: 1 }).kill('a1').settle();
   expect(abandon(estate, 0).settle().teams).toEqual(['b1']);
@@ -176,6 +181,10 @@ test('a cache abandons a shard by itself after abandonAfterMs, but never its las
   expect(estate.kill('a1', 1000).kill('b2', 999).settle().slotCounts).toEqual([8192, 8192]);
   estate.kill('b2', 1000);
   expect(reconcile({ ...estate.group, spec: { ...estate.spec, durability: 'sync' } }, estate)).toBeUndefined();
+  const busy = Object.assign(Object.create(estate), {
+    healthOf: ({ id }: Member) => (estate.down.has(id) ? 'busy' : 'up'),
+  });
+  expect(reconcile(estate.group, busy)).toBeUndefined();
   expect(estate.settle().slotCounts).toEqual([16384]);
   expect(estate.kill('a2 b1').settle().group.shards).toMatchObject([{ fate: 'kept' }]);
 });
