@@ -78,7 +78,8 @@ function chainFrom(from: NodeRecord, exits: ReadonlyMap<string, Switchover[]>, m
 /** One chain at a time. Each leaves the spread strictly better, so none undoes another, nor a choice that was as good. */
 export function spreadMasters(draft: Draft, survey: Survey): void {
   const { shards } = draft;
-  if (!draft.isEmpty || draft.reassignment || shards.some(({ switchoverTo }) => switchoverTo !== null)) return;
+  if (shards.length === 1 || !draft.isEmpty || draft.reassignment) return;
+  if (shards.some(({ switchoverTo }) => switchoverTo !== null)) return;
   const masterOf = (shard: Shard): NodeRecord => survey.node(shard.master as string);
   const options = shards
     .filter((shard) => survey.isSteady(shard) && survey.evidence.unchangedForMs(survey.group, shard) >= SETTLED_MS)

@@ -1,6 +1,6 @@
 // Says which nodes a group lacks for its declaration and its drains. Pure.
 import { formatAddress } from '../../protocol/address.ts';
-import type { Group, GroupSpec, Shard } from '../../protocol/topology.ts';
+import type { Group, Shard } from '../../protocol/topology.ts';
 import type { Evidence } from '../health/evidence.ts';
 import { REMOTE_OR_NOT, Survey } from './survey.ts';
 
@@ -26,12 +26,6 @@ function shortageIn(survey: Survey, remote: boolean): number {
   const { shards } = survey.group;
   const spareCount = survey.supply[remote ? 'remote' : 'usable'].length + survey.comingCount(shards, [], remote);
   return Math.max(0, shards.reduce((left, shard) => left - yieldOf(shard, survey, remote), demand) - spareCount);
-}
-
-/** How many more nodes must be started for the declaration and the drains to be met. */
-export function shortageOf(group: Group, spec: GroupSpec, evidence: Evidence): { local: number; remote: number } {
-  const survey = new Survey(group, spec, evidence);
-  return { local: shortageIn(survey, false), remote: shortageIn(survey, true) };
 }
 
 /** What the declaration, or a drain, waits for. */

@@ -2,7 +2,6 @@
 import { expect, test } from 'vitest';
 import { abandonment, obstacleToAbandoning } from '../../control-plane/placement/abandon.ts';
 import { reconcile } from '../../control-plane/placement/reconciler.ts';
-import { shortageOf } from '../../control-plane/placement/shortfalls.ts';
 import { DEFAULT_SETTINGS } from '../../control-plane/raft/settings.ts';
 import { withInSync } from '../../control-plane/topology/shard-steps.ts';
 import type { NodeReport } from '../../protocol/link.ts';
@@ -49,7 +48,10 @@ test('from any state, the nodes that the group asks for bring it to its declarat
     const { estate, below, names } = disturbed(seed);
     for (const { inSync, master } of estate.settle(below).group.shards) if (!master) estate.revive(inSync[0].id);
     for (const id of estate.down.keys()) estate.kill(id);
-    const { local, remote } = shortageOf(estate.settle(below).group, estate.spec, estate);
+    const asked = estate.settle(below).shortfalls.join('\n');
+    const [local, remote] = [/^(\d+) more .* main\.$/m, /^(\d+) more .* --remote/m].map((need) =>
+      Number(asked.match(need)?.[1] ?? 0),
+    );
     const { group, spec, slotCounts, shortfalls } = estate
       .add(names(local))
       .add(names(remote), { remote: true })
