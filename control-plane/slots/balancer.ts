@@ -15,7 +15,7 @@ import { reassignmentOf } from '../topology/move-steps.ts';
 import { type Measure, rebalanceOrders, weightsOf } from './rebalance.ts';
 import { bytesHeldBy, misfitOf } from './room.ts';
 import { unfitnessOf } from './steps.ts';
-import { ANSWER_WAIT_MS, type Surveys } from './surveys.ts';
+import type { Surveys } from './surveys.ts';
 
 export const DEFAULT_BALANCE_AFTER_MS = 60_000;
 /** A shard is uneven when it is off the mean by this share of it, and by this amount. */
@@ -25,6 +25,7 @@ const THRESHOLDS: Record<Measure, { share: number; amount: number }> = {
   traffic: { share: 0.2, amount: 1000 },
 };
 const LOOKS_PER_WAIT = 10;
+const LONGEST_GAP_MS = 10_000;
 /** These are in units of `balanceAfterMs`. */
 const REST = 5;
 const LONGEST_WAIT = 64;
@@ -111,6 +112,8 @@ export class Balancer {
     watch.isRebalancing = false;
     watch.lookAt = Math.min(watch.lookAt, now + REST * afterMs);
     if (now < watch.lookAt) return undefined;
+    // Masters did not answer, or this sentinel was not leading: what happened meanwhile is unknown.
+    if (now - watch.lookAt > LONGEST_GAP_MS) startOver(watch, now);
     if (now - watch.calmSince > CALM * watch.wait * afterMs)
       [watch.wait, watch.calmSince] = [Math.ceil(watch.wait / 2), now];
     if (!isSettled(group, spec, evidence)) startOver(watch, now + afterMs / LOOKS_PER_WAIT);
@@ -143,10 +146,7 @@ function startOver(watch: Watch, lookAt: number): void {
 
 function look(group: Group, watch: Watch, afterMs: number, evidence: Surveyor, now: number): void {
   const weights = weigh(group, watch, evidence);
-  if (!weights.every(isKnown)) {
-    if (now - watch.lookAt > 3 * ANSWER_WAIT_MS) startOver(watch, now + afterMs / LOOKS_PER_WAIT);
-    return;
-  }
+  if (!weights.every(isKnown)) return;
   const total = weights.reduce((sum, weight) => sum + weight);
   const margin = marginOf(watch.by, total, group);
   const uneven = group.shards.flatMap(({ id }, index) => {
@@ -162,9 +162,8 @@ function look(group: Group, watch: Watch, afterMs: number, evidence: Surveyor, n
 function rebalance(group: Group, watch: Watch, dueAt: number, evidence: Surveyor, now: number): Change | undefined {
   const { by } = watch;
   const surveyed = group.shards.map((shard) => evidence.surveys.loadsOf(shard, dueAt));
-  const isComplete = surveyed.every(isKnown);
-  if (isComplete || now - dueAt > 3 * ANSWER_WAIT_MS) startOver(watch, now);
-  if (!isComplete) return undefined;
+  if (!surveyed.every(isKnown)) return undefined;
+  startOver(watch, now);
   const loads = surveyed.flat();
   const orders = rebalanceOrders(group, by, loads);
   if (!isWorthwhile(group, by, orders, loads) || misfitOf(group, orders, evidence, loads)) return undefined;

@@ -85,10 +85,14 @@ function transferOf(from: Pan, to: Pan, level: number, scales: Scales): number[]
   const [surplus, want, slack] = [from.weight - level, level - to.weight, (TOLERANCE / 2) * level];
   const amount = Math.min(gap / 2, Math.max(surplus, want), surplus + slack, want + slack);
   const trifle = Math.max(slack / 2, Number.EPSILON * from.slots.length * from.weight);
+  const single = from.slots.reduce((best, slot) => (gainOf(weights[slot]) > gainOf(weights[best]) ? slot : best));
+  // A heavy slot is not moved for a small gain.
+  const isWorthIt = gainOf(weights[single]) > Math.max(trifle, Math.min(TOLERANCE * from.weight, weights[single] / 2));
+  // Slots that each fill a shard are parted first, as the small ones may then stay.
+  if (isWorthIt && from.slots.filter((slot) => weights[slot] > level).length > 1) return [single];
   const portion = portionOf(amount, trifle, from, to, scales);
   if (gainOf(sumOf(portion, weights)) > trifle) return portion;
-  const single = from.slots.reduce((best, slot) => (gainOf(weights[slot]) > gainOf(weights[best]) ? slot : best));
-  return gainOf(weights[single]) > Math.max(trifle, TOLERANCE * from.weight) ? [single] : [];
+  return isWorthIt ? [single] : [];
 }
 
 /** No shard ends heavier than the heaviest was, lighter than the lightest was, or without a slot if it had one. */

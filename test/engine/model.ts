@@ -4,6 +4,7 @@ import type { Ref } from '../../node/engine/arena.ts';
 import { Key } from '../../node/engine/key.ts';
 import { DATABASE_COUNT, Keyspace } from '../../node/engine/keyspace.ts';
 import { NO_DEADLINE } from '../../node/engine/record.ts';
+import type { Store } from '../../node/engine/store.ts';
 import { type Span, sliceOfText, textOf } from '../../protocol/bytes.ts';
 
 export interface Entry {
@@ -14,6 +15,16 @@ export interface Entry {
 export type Contents = Map<string, Entry>[];
 
 export const START_MS = 1_800_000_000_000;
+
+function expectSlotBytes(store: Store, refs: readonly Ref[]): void {
+  const { records } = store;
+  const bySlot = new Map<number, number>();
+  for (const ref of refs) {
+    const { slot } = records.keyOf(ref);
+    bySlot.set(slot, (bySlot.get(slot) ?? 0) + store.bytesOf(ref) + records.indexSize.bytes / records.count);
+  }
+  expect([...bySlot].filter(([slot, bytes]) => Math.abs(store.bytesIn(slot) - bytes) > 1)).toEqual([]);
+}
 
 /** Read from the records themselves, so expired keys that are not reclaimed yet are included. */
 export function contentsOf(keyspace: Keyspace): Contents {
@@ -31,6 +42,7 @@ export function contentsOf(keyspace: Keyspace): Contents {
       expiringCount,
       0,
     ]);
+    expectSlotBytes(store, refs);
     return entries;
   });
 }
