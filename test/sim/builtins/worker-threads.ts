@@ -9,6 +9,8 @@ export { MessageChannel, receiveMessageOnPort } from 'node:worker_threads';
 class Port extends EventEmitter {
   other!: Port;
   readonly thread: Thread;
+  /** Events can overtake each other on a thread that is held up, and messages cannot. */
+  readonly #sent: unknown[] = [];
   #lastAt = 0;
 
   constructor(thread: Thread) {
@@ -19,7 +21,8 @@ class Port extends EventEmitter {
   postMessage(message: unknown): void {
     const { scheduler } = this.thread.process;
     this.#lastAt = Math.max(this.#lastAt, this.thread.time + scheduler.chance.between(0.03, 0.3));
-    scheduler.at(this.#lastAt, () => this.other.emit('message', message), this.other.thread);
+    this.#sent.push(message);
+    scheduler.at(this.#lastAt, () => this.other.emit('message', this.#sent.shift()), this.other.thread);
   }
 }
 
