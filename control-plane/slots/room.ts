@@ -1,17 +1,10 @@
 // Whether a shard has the memory for slots that are to come to it. Pure.
 import { formatAddress } from '../../protocol/address.ts';
 import type { SlotLoad } from '../../protocol/slot-loads.ts';
-import { commonSlots, countSlots, eachSlot, type Slots, unionOf } from '../../protocol/slot-ranges.ts';
-import {
-  findNode,
-  findShard,
-  type Group,
-  type NodeRecord,
-  nodesOf,
-  type Order,
-  type Shard,
-} from '../../protocol/topology.ts';
+import { countSlots, eachSlot, type Slots } from '../../protocol/slot-ranges.ts';
+import { findNode, type Group, type NodeRecord, nodesOf, type Order, type Shard } from '../../protocol/topology.ts';
 import type { Evidence } from '../health/evidence.ts';
+import { holdingsIn } from './holdings.ts';
 
 /** A node that was filled to the brim would refuse its clients' writes. */
 const RESERVED_SHARE = 0.1;
@@ -69,17 +62,18 @@ export function misfitOf(
   loads: readonly SlotLoad[],
 ): string | undefined {
   const surveyed = bytesBySlot(loads);
-  const bytesOf = (slots: Slots, shard: Shard): number =>
-    bytesIn(commonSlots(slots, shard.slots), sizesIn(group, shard, evidence, surveyed));
-  const moving = unionOf(...orders.map(({ slots }) => slots));
+  const holdingsOf = holdingsIn(group.shards);
+  const growths = new Map<number, number>();
   for (const { to, slots } of orders) {
-    const target = findShard(group, to);
-    const room = target && roomIn(group, target, evidence);
-    if (!target || !room) continue;
-    const gainedBytes = group.shards.reduce((sum, source) => sum + bytesOf(slots, source), 0);
-    const missingBytes = gainedBytes - bytesOf(moving, target) - room.bytes;
-    if (gainedBytes > 0 && missingBytes > 0)
-      return `Shard ${to} ${describeLack(room, missingBytes, 'the slots that it would get')}.`;
+    for (const [source, held] of holdingsOf(slots)) {
+      const bytes = bytesIn(held, sizesIn(group, source, evidence, surveyed));
+      growths.set(to, (growths.get(to) ?? 0) + bytes).set(source.id, (growths.get(source.id) ?? 0) - bytes);
+    }
+  }
+  for (const shard of group.shards) {
+    const [growth, room] = [growths.get(shard.id) ?? 0, roomIn(group, shard, evidence)];
+    if (room && growth > Math.max(0, room.bytes))
+      return `Shard ${shard.id} ${describeLack(room, growth - room.bytes, 'the slots that it would get')}.`;
   }
   return undefined;
 }

@@ -1,6 +1,6 @@
 // Cuts a group's orders into the moves that can begin now, and says what holds up the rest. Pure.
 import { formatAddress } from '../../protocol/address.ts';
-import { commonSlots, eachSlot, firstSlots, type Slots, unionOf, withoutSlots } from '../../protocol/slot-ranges.ts';
+import { eachSlot, firstSlots, type Slots, unionOf, withoutSlots } from '../../protocol/slot-ranges.ts';
 import {
   findNode,
   findShard,
@@ -12,6 +12,7 @@ import {
   type Shard,
 } from '../../protocol/topology.ts';
 import type { Evidence } from '../health/evidence.ts';
+import { holdingsIn } from './holdings.ts';
 import { bytesBySlot, bytesHeldBy, bytesIn, describeLack, type Room, roomIn, type Sizes, sizesIn } from './room.ts';
 import type { SlotEvidence } from './surveys.ts';
 
@@ -97,18 +98,18 @@ export function nextMoves(group: Group, evidence: SlotEvidence): NextMoves {
     return trouble === undefined;
   };
   const busy = [...group.moves];
+  const holdingsOf = holdingsIn(group.shards);
   for (const order of reassignment.orders) {
     const target = findShard(group, order.to);
     if (!target || !isFit(target, unfitnessOf(group, target, evidence) ?? wantOfCopies(group, target, evidence)))
       continue;
     const imports = busy.filter(({ to }) => to === target.id);
     const waiting = withoutSlots(order.slots, unionOf(...imports.map(({ slots }) => slots)));
-    for (const source of group.shards) {
+    for (const [source, due] of holdingsOf(waiting)) {
       const hasKeys = source.fate !== 'abandoned';
       if (imports.length >= MAX_IMPORTS || (hasKeys && (isHeld || busy.some(({ from }) => from === source.id))))
         continue;
-      const due = commonSlots(waiting, source.slots);
-      if (due.length === 0 || (hasKeys && !isFit(source, unfitnessOf(group, source, evidence)))) continue;
+      if (hasKeys && !isFit(source, unfitnessOf(group, source, evidence))) continue;
       const { slots, lack } = hasKeys
         ? partFor(group, order, { from: source.id, slots: due }, imports, evidence)
         : { slots: due };

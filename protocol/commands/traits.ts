@@ -34,7 +34,7 @@ const KEY_USES = byName({
 
 /** Where a cluster client sends a command that has no single slot, and how it joins the replies. */
 const POLICIES = byName({
-  all_shards: 'keys',
+  all_shards: 'keys cluster|slot-stats',
   'all_shards all_succeeded':
     'flushall flushdb ping memory|purge function|delete function|flush function|load function|restore',
   'all_shards one_succeeded': 'script|kill function|kill',
