@@ -14,6 +14,8 @@ export interface Item {
 export class Agenda {
   /** By group: the ids of its shards, or all of them. */
   #open = new Map<string, Set<number> | 'all'>();
+  /** The groups that are on it at every review. */
+  readonly #standing = new Set<string>();
   #reviewAt = Number.NEGATIVE_INFINITY;
   #reviewPlace = 0;
 
@@ -26,6 +28,11 @@ export class Agenda {
 
   addWhole(name: string): void {
     this.#open.set(name, 'all');
+  }
+
+  setStanding(name: string, isStanding: boolean): void {
+    if (isStanding) this.#standing.add(name);
+    else this.#standing.delete(name);
   }
 
   addNode(topology: Topology, { group: name, id }: NodeRecord): void {
@@ -47,6 +54,7 @@ export class Agenda {
 
   #review(groups: readonly Group[], nextAt: number): void {
     this.#reviewAt = nextAt;
+    for (const name of this.#standing) this.add(name);
     for (let count = 0, nodeCount = 0; count < groups.length && nodeCount < REVIEWED_NODES; count++) {
       this.#reviewPlace = (this.#reviewPlace + 1) % groups.length;
       const { name, nodes } = groups[this.#reviewPlace];

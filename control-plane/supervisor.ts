@@ -2,12 +2,14 @@
 // and the time go in, and what to gossip and propose comes out of `step`.
 import { formatAddress } from '../protocol/address.ts';
 import type { NodeReport } from '../protocol/link.ts';
+import type { SurveyAnswer } from '../protocol/slot-loads.ts';
 import {
   findGroup,
   findNode,
   GROUPS,
   type Group,
   type Member,
+  type NodeRecord,
   SHARDS,
   type Shard,
   type Topology,
@@ -15,11 +17,14 @@ import {
 import { Agenda, type Item } from './agenda.ts';
 import { ShardPlanner } from './failover/shard-planner.ts';
 import type { Evidence, Health } from './health/evidence.ts';
-import { Observer, type Sighting, type Suspects } from './health/observer.ts';
+import { Findings } from './health/findings.ts';
+import { Observer, type Sighting } from './health/observer.ts';
 import { Spokesman } from './health/spokesman.ts';
 import { type Opinion, Tally } from './health/tally.ts';
 import { reconcile } from './placement/reconciler.ts';
+import { Balancer } from './slots/balancer.ts';
 import { Mover } from './slots/mover.ts';
+import { Surveys } from './slots/surveys.ts';
 import { applyChange, type Change, EMPTY_TOPOLOGY } from './topology/changes.ts';
 
 /** A proposal can be lost with a leader. Repeating one is harmless, since each is a compare-and-set. */
@@ -64,9 +69,12 @@ export class Supervisor implements Evidence {
   nextDeadline: number;
   readonly observer: Observer;
   readonly tally = new Tally();
+  readonly surveys = new Surveys();
+  readonly #findings: Findings;
   readonly #spokesman: Spokesman;
   readonly #agenda = new Agenda();
   readonly #mover = new Mover();
+  #balancer = new Balancer();
   /** By name, as of `#followed`. */
   readonly #files = new Map<string, GroupFile>();
   #followed = EMPTY_TOPOLOGY;
@@ -74,26 +82,22 @@ export class Supervisor implements Evidence {
   readonly #reminders = new Map<ShardFile | GroupFile, { at: number; name: string; shardId?: number }>();
   /** Oldest first. */
   readonly #proposedAt = new Map<string, number>();
-  #votes: { own: Suspects; others: Opinion[]; voterCount: number } | undefined;
-  #verdicts = new Map<string, Health>();
-  readonly #downSince = new Map<string, number>();
-  /** By incarnation. One broken link to the leader must not hold up an election. */
-  #relayed = new Map<string, Sighting>();
   #steppedAt = 0;
   #wasLeading = false;
 
   constructor(run: string, now: number) {
     this.observer = new Observer(now);
+    this.#findings = new Findings(this.observer, this.tally);
     this.#spokesman = new Spokesman(run, this.observer);
     this.nextDeadline = now;
   }
 
   healthOf({ incarnation }: Member): Health {
-    return this.#verdicts.get(incarnation) ?? 'up';
+    return this.#findings.verdicts.get(incarnation) ?? 'up';
   }
 
   downForMs({ incarnation }: Member): number {
-    return this.#steppedAt - (this.#downSince.get(incarnation) ?? this.#steppedAt);
+    return this.#steppedAt - (this.#findings.downSince.get(incarnation) ?? this.#steppedAt);
   }
 
   unchangedForMs({ name }: Group, { id, version }: Shard): number {
@@ -107,14 +111,14 @@ export class Supervisor implements Evidence {
   }
 
   reportOf(member: Member): NodeReport | undefined {
-    return this.#relayed.get(member.incarnation)?.report ?? this.observer.reportOf(member);
+    return this.#findings.relayed.get(member.incarnation)?.report ?? this.observer.reportOf(member);
   }
 
   /** The latest word, its own or relayed, from each node that has seen a later version of its group than this one. */
   sightingsAhead(): Sighting[] {
     const isAhead = ({ node, report }: Sighting): boolean =>
       report.seenVersion > (findGroup(this.topology, node.group)?.version ?? 0);
-    return [...this.observer.sightingsAhead(isAhead), ...[...this.#relayed.values()].filter(isAhead)];
+    return [...this.observer.sightingsAhead(isAhead), ...[...this.#findings.relayed.values()].filter(isAhead)];
   }
 
   /** Returns whether the committed change took effect. */
@@ -122,6 +126,12 @@ export class Supervisor implements Evidence {
     const next = applyChange(this.topology, change);
     this.topology = next ?? this.topology;
     return next !== undefined;
+  }
+
+  /** Returns whether the answer to a survey could be read. */
+  takeAnswer(node: NodeRecord, answer: SurveyAnswer): boolean {
+    this.#agenda.add(node.group);
+    return this.surveys.heard(node, answer);
   }
 
   /** Gossip is not stored, so a sentinel that has just connected has missed the last opinion. */
@@ -133,13 +143,14 @@ export class Supervisor implements Evidence {
   step({ isLeading, voterCount }: QuorumState, now: number): Decisions {
     const { observer, topology } = this;
     this.#steppedAt = now;
+    this.surveys.advance(now);
     const changed = this.#followTopology(now);
     if (isLeading !== this.#wasLeading) this.#changeOffice(isLeading);
     for (const node of observer.look(now)) this.#agenda.addNode(topology, node);
     const others = this.tally.current(now);
-    this.#takeVerdicts(others, voterCount, now);
-    this.#takeRelayed(isLeading ? others : []);
-    const opinion = this.#spokesman.opine(isLeading, others, this.#verdicts, now);
+    this.#stir(this.#findings.takeVerdicts(others, voterCount, now));
+    this.#stir(this.#findings.takeRelayed(isLeading ? others : []));
+    const opinion = this.#spokesman.opine(isLeading, others, this.#findings.verdicts, now);
     const items = this.#takeAgenda(now);
     const moves = items.flatMap(({ group }) => this.#mover.plan(group, this, now));
     const wanted = isLeading
@@ -148,6 +159,7 @@ export class Supervisor implements Evidence {
           ...this.#planRegistrations(now),
           ...items.flatMap(({ group }) => this.#planPlacement(group, now) ?? []),
           ...moves,
+          ...items.flatMap(({ group }) => this.#balancer.plan(group, this, now) ?? []),
         ]
       : [];
     this.nextDeadline = Math.min(observer.nextDeadline, this.#spokesman.nextDeadline);
@@ -163,6 +175,8 @@ export class Supervisor implements Evidence {
     return differences.map(([before, after]) => {
       const { name } = (after ?? before) as Group;
       this.observer.follow(before, after, now);
+      // Moves and balancing go by the clock, and by figures whose changes stir nothing.
+      this.#agenda.setStanding(name, Boolean(after?.reassignment) || (after?.spec?.balance ?? 'off') !== 'off');
       if (after) this.#followGroup(before, after, now);
       else this.#files.delete(name);
       return name;
@@ -188,44 +202,18 @@ export class Supervisor implements Evidence {
   #changeOffice(isLeading: boolean): void {
     this.#wasLeading = isLeading;
     this.#proposedAt.clear();
+    this.#balancer = new Balancer();
     for (const [name, { shards }] of this.#files) {
       for (const file of shards.values()) file.planner = undefined;
       this.#agenda.addWhole(name);
     }
   }
 
-  #stir(incarnation: string): void {
-    const node = this.observer.recordOf(incarnation);
-    if (node) this.#agenda.addNode(this.topology, node);
-  }
-
-  #takeVerdicts(others: Opinion[], voterCount: number, now: number): void {
-    const [own, last, before] = [this.observer.suspects, this.#votes, this.#verdicts];
-    const sameOthers = last?.others.length === others.length && others.every((other) => last.others.includes(other));
-    if (sameOthers && last.own === own && last.voterCount === voterCount) return;
-    this.#votes = { own, others, voterCount };
-    this.#verdicts = this.tally.verdicts(own, voterCount, now);
-    for (const [incarnation, health] of this.#verdicts) {
-      if (!before.has(incarnation)) this.#downSince.set(incarnation, now);
-      if (before.get(incarnation) !== health) this.#stir(incarnation);
+  #stir(incarnations: readonly string[]): void {
+    for (const incarnation of incarnations) {
+      const node = this.observer.recordOf(incarnation);
+      if (node) this.#agenda.addNode(this.topology, node);
     }
-    for (const incarnation of before.keys()) {
-      if (this.#verdicts.has(incarnation)) continue;
-      this.#downSince.delete(incarnation);
-      this.#stir(incarnation);
-    }
-  }
-
-  #takeRelayed(others: Opinion[]): void {
-    const { observer } = this;
-    const sightings = others
-      .flatMap(({ relayed }) => relayed)
-      .filter(({ node }) => !observer.reportOf(node) || observer.suspects[node.incarnation] === 'silent')
-      .sort((left, right) => left.report.groupVersion - right.report.groupVersion);
-    const before = this.#relayed;
-    this.#relayed = new Map(sightings.map((sighting) => [sighting.node.incarnation, sighting]));
-    for (const incarnation of [...before.keys(), ...this.#relayed.keys()])
-      if (before.get(incarnation) !== this.#relayed.get(incarnation)) this.#stir(incarnation);
   }
 
   #takeAgenda(now: number): Item[] {
@@ -253,13 +241,15 @@ export class Supervisor implements Evidence {
   }
 
   #planRegistrations(now: number): Change[] {
-    return [...this.observer.newcomersAnd([], now), ...this.#relayed.values()].flatMap(({ node, report }): Change[] => {
-      const group = findGroup(this.topology, node.group);
-      const replaces = (group && findNode(group, node.id)?.incarnation) ?? null;
-      const why = `${formatAddress(node)} has ${replaces === null ? 'joined' : 'restarted'}`;
-      const isDue = report.groupVersion === 0 && report.replaces === replaces;
-      return isDue ? [{ type: 'register', group: node.group, replaces, node, why }] : [];
-    });
+    return [...this.observer.newcomersAnd([], now), ...this.#findings.relayed.values()].flatMap(
+      ({ node, report }): Change[] => {
+        const group = findGroup(this.topology, node.group);
+        const replaces = (group && findNode(group, node.id)?.incarnation) ?? null;
+        const why = `${formatAddress(node)} has ${replaces === null ? 'joined' : 'restarted'}`;
+        const isDue = report.groupVersion === 0 && report.replaces === replaces;
+        return isDue ? [{ type: 'register', group: node.group, replaces, node, why }] : [];
+      },
+    );
   }
 
   #planPlacement(group: Group, now: number): Change | undefined {

@@ -3,6 +3,7 @@
 import { type Static, Type } from 'typebox';
 import type { Address } from './address.ts';
 import type { Edition } from './link-frames.ts';
+import { MAX_ENCODED_LOADS_LENGTH, type Survey } from './slot-loads.ts';
 import { GROUP_NAME_PATTERN, type Group, type Member, type Position } from './topology.ts';
 
 const Identifier = Type.String({ pattern: '^[0-9a-f]{40}$' });
@@ -123,6 +124,12 @@ export const ToSentinel = Type.Union([
     /** The fields that have changed since the last heartbeat on this link; at first, all. */
     report: Type.Optional(Type.Partial(NodeReport, closed)),
   }),
+  /** The answer to a survey. */
+  Type.Object({
+    type: Type.Literal('loads'),
+    traffic: Type.Number({ minimum: 0 }),
+    slots: Type.Union([Type.String({ maxLength: MAX_ENCODED_LOADS_LENGTH }), Type.Null()]),
+  }),
   /** An update was based on an edition that the node does not have. */
   Type.Object({ type: Type.Literal('unfit'), held: Type.Union([Held, Type.Null()]) }),
 ]);
@@ -130,6 +137,7 @@ export type ToSentinel = Static<typeof ToSentinel>;
 export type Hello = Extract<ToSentinel, { type: 'hello' }>;
 
 export type FromSentinel =
+  | Survey
   | { readonly type: 'roster'; readonly reign: Reign; readonly from: string; readonly roster: Roster }
   /** The node is to obey this reign from now on, and to say hello again with what it holds. */
   | { readonly type: 'claim'; readonly reign: Reign };

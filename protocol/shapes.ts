@@ -55,6 +55,7 @@ export function isUpdateHeader({ reign, base, edition }: UpdateHeader): boolean 
 }
 
 export function isFromSentinel(message: FromSentinel): boolean {
+  if (message.type === 'survey') return typeof message.bySlot === 'boolean';
   if (!isReign(message.reign)) return false;
   if (message.type === 'roster')
     return isListOf(message.roster?.sentinels, ({ host, port }) => isText(host) && isCount(port));

@@ -91,6 +91,8 @@ export interface GroupSpec {
   readonly moveBytesPerSecond: number;
   /** What the sentinels keep even by themselves. */
   readonly balance: 'off' | 'slots' | 'memory' | 'traffic';
+  /** How long the shards must have been uneven before they do. */
+  readonly balanceAfterMs?: number;
 }
 
 export interface Group {

@@ -3,6 +3,7 @@ import { Compile } from 'typebox/compile';
 import type { Slice } from '../../protocol/bytes.ts';
 import { type FromSentinel, type Held, type Hello, NodeReport, ToSentinel } from '../../protocol/link.ts';
 import { LinkFrame, NO_PAYLOAD } from '../../protocol/link-frames.ts';
+import type { SurveyAnswer } from '../../protocol/slot-loads.ts';
 import { Alarm } from '../../runtime/alarm.ts';
 import { Link, type LinkEnd } from '../../runtime/link.ts';
 import type { Wire } from '../../runtime/wire.ts';
@@ -17,6 +18,8 @@ export interface NodeLinkListener {
   greeted(hello: Hello): void;
   /** The report is the same object for as long as nothing in it changes. */
   heard(report: NodeReport, stuckMs: number): void;
+  /** Returns whether the answer could be read. */
+  answered(answer: SurveyAnswer): boolean;
   /** The node could not use an update. */
   unfit(): void;
   closed(end: LinkEnd): void;
@@ -58,6 +61,7 @@ export class NodeLink {
   #read(message: ToSentinel): boolean {
     if ((message.type === 'hello') === this.#hasGreeted) return false;
     this.#hasGreeted = true;
+    if (message.type === 'loads') return this.#listener.answered(message);
     if (message.held !== undefined) this.held = message.held;
     if (message.type === 'hello') this.#listener.greeted(message);
     else if (message.type === 'unfit') this.#listener.unfit();

@@ -59,6 +59,7 @@ export class NodeLinks {
   constructor(parts: NodeLinksParts) {
     this.#parts = parts;
     this.#publisher = new Publisher(parts);
+    parts.supervisor.surveys.send = (id, survey) => this.#links.get(id)?.link.send(survey);
   }
 
   accept(wire: Wire): NodeLink['link'] {
@@ -71,6 +72,10 @@ export class NodeLinks {
       },
       heard: (report, stuckMs) => {
         if (entry && supervisor.observer.heard(entry.node, report, stuckMs, performance.now())) changed();
+      },
+      answered: (answer) => {
+        changed();
+        return !entry || supervisor.takeAnswer(entry.node, answer);
       },
       unfit: () => {
         if (entry && !this.#unsubscribed.has(entry)) this.#publisher.subscribe(entry);

@@ -3,6 +3,7 @@ import type { MessagePort } from 'node:worker_threads';
 import type { Address } from '../../protocol/address.ts';
 import { type GroupPatch, patchBetween } from '../../protocol/group-patch.ts';
 import type { FromSentinel, NodeReport, Reign } from '../../protocol/link.ts';
+import type { SurveyAnswer } from '../../protocol/slot-loads.ts';
 import type { Group, NodeRecord } from '../../protocol/topology.ts';
 import { Editions } from './editions.ts';
 import { type Papers, SentinelLinks, type SentinelLinksParts } from './sentinel-links.ts';
@@ -13,6 +14,11 @@ export interface ToThread {
   readonly urgent: boolean;
   /** Only when they have changed. */
   readonly papers?: Papers;
+}
+
+/** The answer to the oldest survey that has none. */
+interface Answer extends ToThread {
+  readonly loads?: SurveyAnswer;
 }
 
 export interface ThreadSetup {
@@ -48,10 +54,11 @@ export function sendHeartbeats({ first, ...setup }: ThreadSetup, mainThread: Mes
   };
   const links = new SentinelLinks(parts, first.papers);
 
-  mainThread.on('message', (message: ToThread) => {
+  mainThread.on('message', (message: Answer) => {
     report = message.report;
     reportedAt = performance.now();
     if (message.papers) links.takePapers(message.papers);
+    if (message.loads) links.answerSurvey(message.loads);
     if (message.urgent) links.sendHeartbeats();
   });
 }

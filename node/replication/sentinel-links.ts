@@ -5,6 +5,7 @@ import { changedFields } from '../../protocol/group-patch.ts';
 import type { FromSentinel, Held, Holding, NodeReport, Reign, Roster, ToSentinel } from '../../protocol/link.ts';
 import { LinkFrame, NO_PAYLOAD, readUpdate, type UpdateHeader } from '../../protocol/link-frames.ts';
 import { isFromSentinel, isUpdateHeader } from '../../protocol/shapes.ts';
+import type { SurveyAnswer } from '../../protocol/slot-loads.ts';
 import { DEFAULT_DOWN_AFTER_MS, type Group, type NodeRecord } from '../../protocol/topology.ts';
 import { Alarm } from '../../runtime/alarm.ts';
 import { KeptLink } from '../../runtime/kept-link.ts';
@@ -28,6 +29,7 @@ export interface SentinelLinksParts {
   reportAgeMs(): number;
   /** The group is whole and sound, and newer than the last of that lineage. */
   updated(reign: Reign, group: Group): void;
+  /** Each survey is to be answered, in order. */
   told(message: FromSentinel): void;
   complain(text: string): void;
 }
@@ -52,6 +54,8 @@ export class SentinelLinks {
   /** By address. */
   readonly #sentinels = new Map<string, Sentinel>();
   readonly #alarm = new Alarm(() => this.#tick());
+  /** The links whose surveys have yet to be answered. */
+  readonly #askers: Sentinel['kept']['link'][] = [];
   #papers: Papers;
   #downAfterMs = DEFAULT_DOWN_AFTER_MS;
   #held: Held | null = null;
@@ -65,6 +69,10 @@ export class SentinelLinks {
 
   sendHeartbeats(): void {
     for (const sentinel of this.#sentinels.values()) this.#sendHeartbeat(sentinel, false);
+  }
+
+  answerSurvey(answer: SurveyAnswer): void {
+    this.#askers.shift()?.send(answer);
   }
 
   takePapers(next: Papers): void {
@@ -107,6 +115,7 @@ export class SentinelLinks {
       from.kept.link.refuse(UNREADABLE);
       return;
     }
+    if (message.type === 'survey') this.#askers.push(from.kept.link);
     if (message.type === 'roster') {
       from.id = message.from;
       this.#keepLinks();

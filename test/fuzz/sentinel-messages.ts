@@ -78,6 +78,7 @@ export const messagesToSentinel: Target = (dice, lab) => {
     { type: 'heartbeat', report },
     { type: 'heartbeat', stuckMs: 5, held, report: { position: report.position, wantsInSync: report.wantsInSync } },
     { type: 'unfit', held },
+    { type: 'loads', traffic: 1, slots: '' },
   ];
   const place = dice.below(messages.length);
   const spoilt = distort(dice, messages[place]);
