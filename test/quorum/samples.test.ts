@@ -31,7 +31,7 @@ test("a sentinel's stored snapshot and the entries after it open", async () => {
     return !view.stale && view;
   });
   expect(groups).toMatchObject([
-    { name: 'main', kind: 'replicated', shards: [{ id: 0 }] },
+    { name: 'main', shards: [{ id: 0 }, { id: 1 }], reassignment: { cause: 'declaration', slots: 8192 } },
     { name: 'later', declared: { shards: 2 } },
   ]);
 });

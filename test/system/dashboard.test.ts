@@ -4,8 +4,10 @@ import type { Browser, Locator, Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { formatAddress } from '../../protocol/address.ts';
 import type { NodeView } from '../../protocol/rest.ts';
+import { startGroup } from '../cluster/incidents.ts';
 import { CREDENTIALS, Deployment, GROUP } from '../harness/deployment.ts';
 import { sharedLab, testLab } from '../harness/test-lab.ts';
+import { writeKeys } from '../operations/keys.ts';
 import { launchBrowser, visit } from './browser.ts';
 
 const PATIENCE = { timeout: 30_000 };
@@ -128,6 +130,27 @@ test('a failover, the return of the old master and the loss of a whole shard can
   await Promise.all([master, replicas[0]].map(({ program }) => program.end('SIGKILL')));
   await eventually(() => textOf(slotMap(page))).toMatch(/Shard 1\s+No master/);
   expect(await groupHeading(page)).toContain('Down');
+});
+
+test('a move can be watched, with the pause, the risks, and shards of no slots or many ranges', async () => {
+  const deployment = await startGroup(testLab(), 'sharded', { replicas: 0, moveBytesPerSecond: 5000 });
+  const page = await visit(browser, deployment.sentinels[0].url);
+  const moves = (): Promise<string> => textOf(page.getByRole('figure', { name: 'Moves' }));
+  await writeKeys(deployment);
+  await deployment.rest('POST', `/groups/${GROUP}/pause`);
+  await deployment.rest('POST', `/groups/${GROUP}/moves`, { slots: [[0, 8191]], to: 1 });
+  await eventually(moves).toMatch(/0 of 8,192 slots moved.*Shard 0 to shard 1.*copying · [1-9]\d* of \d+ keys/s);
+  expect(await groupHeading(page)).toMatch(/Rebalancing\s+Automation paused/);
+  expect(await textOf(panel(page, GROUP))).toMatch(/Risks\s+Losing host 127.0.0.1/i);
+
+  await deployment.declare({ moveBytesPerSecond: 0 });
+  await eventually(() => textOf(section(page, 'Shard 0'))).toContain('no slots');
+  await deployment.rest('POST', `/groups/${GROUP}/moves`, {
+    slots: Array.from({ length: 500 }, (_, index) => 2 * index),
+    to: 0,
+  });
+  await eventually(() => textOf(section(page, 'Shard 0'))).toContain('500 slots in 500 ranges');
+  await eventually(moves).toBe('');
 });
 
 test('an empty quorum says what to do, and then shows the group forming', async () => {
