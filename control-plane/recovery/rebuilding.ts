@@ -76,18 +76,17 @@ function sealedAnew(shard: Shard, group: Group, witnesses: ReadonlyMap<NodeId, W
   };
 }
 
-/** Undefined while a node is missing that the operator has not given up. Spares are left out and register again, but for those with data to drop. */
+/** Undefined while a node is missing that the operator has not given up. Spares are left out and register again, unless drained or released. */
 export function rebuilt({ basis, witnesses, missing }: Rebuilding, givenUp: readonly NodeId[]): Group | undefined {
   if (missing.some(({ id }) => !givenUp.includes(id))) return undefined;
   const byId = new Map(witnesses.map((witness) => [witness.node.id, witness]));
-  const released = new Set(basis.released.map(({ id }) => id));
-  const nodes = basis.nodes.filter(({ id }) => released.has(id) || shardOf(basis, id));
+  const marked = new Set([...basis.draining, ...basis.released.map(({ id }) => id)]);
+  const nodes = basis.nodes.filter(({ id }) => marked.has(id) || shardOf(basis, id));
   return {
     ...basis,
     version: basis.version + VERSION_LEAP,
     moves: [],
     shards: basis.shards.map((shard) => sealedAnew(shard, basis, byId)),
-    draining: basis.draining.filter((id) => nodes.some((node) => node.id === id)),
     nodes: nodes.map((node) => byId.get(node.id)?.node ?? node),
   };
 }
