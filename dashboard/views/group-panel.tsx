@@ -15,7 +15,9 @@ function describeDeclaration({ kind, replicas, durability, downAfterMs }: GroupV
 }
 
 /** Null unless every shard's master has reported, because a part of the sum would look like lost keys. */
-function totalKeys({ shards }: GroupView): number | null {
+function totalKeys({ shards, reassignment }: GroupView): number | null {
+  // Both sides of a move count its keys.
+  if (reassignment) return null;
   const counts = shards.flatMap(({ master }) => master?.keys ?? []);
   return counts.length > 0 && counts.length === shards.length ? counts.reduce((sum, keys) => sum + keys) : null;
 }
