@@ -8,7 +8,7 @@ import type { Change } from './topology/changes.ts';
 
 export const MAX_GROUPS = 1024;
 
-export type DeclaredGroup = Group & { readonly spec: GroupSpec };
+export type DeclaredGroup = Group & { readonly spec: Required<GroupSpec> };
 
 export interface Action {
   /** Undefined if there is nothing to do. Throws the reason for a refusal. Only one with `isMet` can count on `survey`. */

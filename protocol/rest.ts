@@ -24,6 +24,7 @@ export const GroupDeclaration = Type.Object(
     abandonAfterMs: Type.Optional(Type.Integer({ minimum: 0, maximum: WEEK_MS })),
     moveBytesPerSecond: Type.Optional(Type.Integer({ minimum: 0, maximum: 2 ** 40 })),
     balance: Type.Optional(Type.Enum(['off', 'slots', 'memory', 'traffic'])),
+    balanceAfterMs: Type.Optional(Type.Integer({ minimum: 100, maximum: 86_400_000 })),
   },
   { additionalProperties: false },
 );

@@ -12,6 +12,7 @@ import {
 import { problems } from '../problems.ts';
 import { isFormed } from '../recovery/custody.ts';
 import { hasRoomForGroup, isDeleted, MAX_GROUPS } from '../requests.ts';
+import { DEFAULT_BALANCE_AFTER_MS } from '../slots/balancer.ts';
 import type { Change } from '../topology/changes.ts';
 
 const usualMinInSync = (replicas: number): number => (replicas >= 2 ? 2 : 1);
@@ -33,6 +34,7 @@ export function specFrom(declaration: GroupDeclaration, old: GroupSpec | undefin
     abandonAfterMs: declaration.abandonAfterMs ?? old?.abandonAfterMs ?? 0,
     moveBytesPerSecond: declaration.moveBytesPerSecond ?? old?.moveBytesPerSecond ?? 0,
     balance: declaration.balance ?? old?.balance ?? 'off',
+    balanceAfterMs: declaration.balanceAfterMs ?? old?.balanceAfterMs ?? DEFAULT_BALANCE_AFTER_MS,
   };
   if (spec.kind === 'replicated' && spec.shards !== 1) throw problems.invalid('A replicated group has one shard.');
   if (spec.minInSync > replicas + 1)
