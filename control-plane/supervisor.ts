@@ -22,6 +22,7 @@ import { Observer, type Sighting } from './health/observer.ts';
 import { Spokesman } from './health/spokesman.ts';
 import { type Opinion, Tally } from './health/tally.ts';
 import { reconcile } from './placement/reconciler.ts';
+import { isAhead } from './recovery/rollback.ts';
 import { Balancer } from './slots/balancer.ts';
 import { Mover } from './slots/mover.ts';
 import { Surveys } from './slots/surveys.ts';
@@ -116,9 +117,8 @@ export class Supervisor implements Evidence {
 
   /** The latest word, its own or relayed, from each node that has seen a later version of its group than this one. */
   sightingsAhead(): Sighting[] {
-    const isAhead = ({ node, report }: Sighting): boolean =>
-      report.seenVersion > (findGroup(this.topology, node.group)?.version ?? 0);
-    return [...this.observer.sightingsAhead(isAhead), ...[...this.#findings.relayed.values()].filter(isAhead)];
+    const test = (sighting: Sighting): boolean => isAhead(sighting, this.topology);
+    return [...this.observer.sightingsAhead(test), ...[...this.#findings.relayed.values()].filter(test)];
   }
 
   /** Returns whether the committed change took effect. */

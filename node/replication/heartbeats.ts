@@ -31,7 +31,7 @@ export interface ThreadSetup {
 export type FromThread =
   | FromSentinel
   /** The patch is to the group of the last such message. */
-  | { readonly type: 'group'; readonly reign: Reign; readonly patch: GroupPatch; readonly group: Group }
+  | { readonly type: 'group'; readonly reign: Reign; readonly patch: GroupPatch }
   | { readonly type: 'complaint'; readonly text: string };
 
 export function sendHeartbeats({ first, ...setup }: ThreadSetup, mainThread: MessagePort): void {
@@ -46,7 +46,7 @@ export function sendHeartbeats({ first, ...setup }: ThreadSetup, mainThread: Mes
     report: () => report,
     reportAgeMs: () => performance.now() - reportedAt,
     updated(reign, group) {
-      tell({ type: 'group', reign, patch: patchBetween(lastGroup, group), group });
+      tell({ type: 'group', reign, patch: patchBetween(lastGroup, group) });
       lastGroup = group;
     },
     told: tell,
