@@ -3,7 +3,7 @@ import type { SlotLoad } from '../protocol/slot-loads.ts';
 import type { Group } from '../protocol/topology.ts';
 import { problems } from './problems.ts';
 import type { Sentinel } from './sentinel.ts';
-import { ANSWER_WAIT_MS, Surveys } from './slots/surveys.ts';
+import { ANSWER_WAIT_MS } from './slots/surveys.ts';
 import { until } from './waiting.ts';
 
 export interface GroupLoads {
@@ -15,7 +15,7 @@ export interface GroupLoads {
 
 /** `group` gives the latest, since slots may move meanwhile. */
 export async function surveySlots(sentinel: Sentinel, group: () => Group): Promise<GroupLoads> {
-  const surveys = (sentinel.supervisor as { surveys?: Surveys }).surveys ?? new Surveys();
+  const { surveys } = sentinel.supervisor;
   const since = performance.now();
   const isAnswered = (): boolean => {
     surveys.advance(performance.now());

@@ -100,7 +100,7 @@ export class Balancer {
       return undefined;
     }
     const watch = this.#watchOf(name, spec.balance, now);
-    const afterMs = (spec as { balanceAfterMs?: number }).balanceAfterMs ?? DEFAULT_BALANCE_AFTER_MS;
+    const afterMs = spec.balanceAfterMs ?? DEFAULT_BALANCE_AFTER_MS;
     if (group.reassignment !== null) {
       if (group.reassignment.cause === 'balance' && !watch.isRebalancing)
         watch.wait = Math.min(2 * watch.wait, LONGEST_WAIT);

@@ -1,6 +1,6 @@
 // Cuts a group's orders into the moves that can begin now, and says what holds up the rest. Pure.
 import { formatAddress } from '../../protocol/address.ts';
-import { eachSlot, firstSlots, type Slots, unionOf, withoutSlots } from '../../protocol/slot-ranges.ts';
+import { countSlots, eachSlot, firstSlots, type Slots, unionOf, withoutSlots } from '../../protocol/slot-ranges.ts';
 import {
   findNode,
   findShard,
@@ -20,6 +20,7 @@ import type { SlotEvidence } from './surveys.ts';
 const MOVE_BYTES = 256 << 20;
 /** A master that took in more at once would keep its clients waiting. */
 const MAX_IMPORTS = 4;
+const LAST_SLOT_LULL_MS = 500;
 
 export interface NextMoves {
   readonly moves: Move[];
@@ -86,6 +87,17 @@ function partFor(
   return { slots, lack: describeLack(room, bytesIn(due, sizes) - room.bytes, `those from shard ${from}`) };
 }
 
+/**
+ * A shard's last slot goes by itself, after a lull. node-redis drops its connection to a master that has left the slot
+ * map, and fails the commands that are on their way there; by then only those of one slot can be.
+ */
+function sparingLastSlot(slots: Slots, group: Group, source: Shard, evidence: SlotEvidence): Slots {
+  const count = countSlots(slots);
+  if (count < countSlots(source.slots)) return slots;
+  if (count > 1) return firstSlots(slots, count - 1);
+  return evidence.unchangedForMs(group, source) < LAST_SLOT_LULL_MS ? [] : slots;
+}
+
 export function nextMoves(group: Group, evidence: SlotEvidence): NextMoves {
   const moves: Move[] = [];
   const obstacles = new Set<string>();
@@ -105,11 +117,12 @@ export function nextMoves(group: Group, evidence: SlotEvidence): NextMoves {
       continue;
     const imports = busy.filter(({ to }) => to === target.id);
     const waiting = withoutSlots(order.slots, unionOf(...imports.map(({ slots }) => slots)));
-    for (const [source, due] of holdingsOf(waiting)) {
+    for (const [source, ordered] of holdingsOf(waiting)) {
       const hasKeys = source.fate !== 'abandoned';
       if (imports.length >= MAX_IMPORTS || (hasKeys && (isHeld || busy.some(({ from }) => from === source.id))))
         continue;
-      if (hasKeys && !isFit(source, unfitnessOf(group, source, evidence))) continue;
+      const due = hasKeys ? sparingLastSlot(ordered, group, source, evidence) : ordered;
+      if (due.length === 0 || (hasKeys && !isFit(source, unfitnessOf(group, source, evidence)))) continue;
       const { slots, lack } = hasKeys
         ? partFor(group, order, { from: source.id, slots: due }, imports, evidence)
         : { slots: due };

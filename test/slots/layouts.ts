@@ -86,6 +86,7 @@ export class Scene {
 
   healthOf = ({ id }: Member): Health => (this.dead.has(id) ? 'dead' : 'up');
   downForMs = (): number => 0;
+  unchangedForMs = (): number => 0;
 
   reportOf({ id }: Member): NodeReport {
     const usedBytes = (): number => weightOf((shardOf(this.group, id) as Shard).slots, this.memory);

@@ -1,7 +1,7 @@
 // Cutting orders into moves that fit, by what surveys say of the slots.
 import { expect, test } from 'vitest';
 import { nextMoves } from '../../control-plane/slots/steps.ts';
-import { reassignmentOf } from '../../control-plane/topology/move-steps.ts';
+import { handedOver, reassignmentOf } from '../../control-plane/topology/move-steps.ts';
 import { decodeLoads, encodeLoads } from '../../protocol/slot-loads.ts';
 import type { Slots } from '../../protocol/slot-ranges.ts';
 import { type BySlot, groupOf, loadsOf, MB, Scene } from './layouts.ts';
@@ -30,16 +30,16 @@ test('a small shard gives its slots at once, unasked', () => {
 });
 
 test('parts are cut by the real sizes, and a huge slot goes alone', () => {
-  expect(next(ordered([[0, 99]], (slot) => (slot < 10 ? 40 * MB : 0))).moves).toEqual([[[0, 4]]]);
-  expect(next(ordered([[0, 99]], (slot) => (slot === 0 ? 900 * MB : MB))).moves).toEqual([[[0, 0]]]);
-  expect(next(ordered([[0, 99]], (slot) => (slot === 9 ? 900 * MB : MB))).moves).toEqual([[[0, 8]]]);
+  expect(next(ordered([[0, 89]], (slot) => (slot < 10 ? 40 * MB : 0))).moves).toEqual([[[0, 4]]]);
+  expect(next(ordered([[0, 89]], (slot) => (slot === 0 ? 900 * MB : MB))).moves).toEqual([[[0, 0]]]);
+  expect(next(ordered([[0, 89]], (slot) => (slot === 9 ? 900 * MB : MB))).moves).toEqual([[[0, 8]]]);
 });
 
 test('a source that does not answer is waited for briefly, and then its slots count as equal', () => {
-  const scene = ordered([[0, 99]], (slot) => (slot < 10 ? 40 * MB : 0));
+  const scene = ordered([[0, 89]], (slot) => (slot < 10 ? 40 * MB : 0));
   expect(nextMoves(scene.group, scene)).toEqual({ moves: [], obstacles: [] });
   scene.surveys.advance(1000);
-  expect(nextMoves(scene.group, scene).moves.map(({ slots }) => slots)).toEqual([[[0, 49]]]);
+  expect(nextMoves(scene.group, scene).moves.map(({ slots }) => slots)).toEqual([[[0, 44]]]);
 });
 
 test('as much goes as fits in the fullest live node, less its reserve and its other imports', () => {
@@ -57,6 +57,15 @@ test('a slot that does not fit waits, and the obstacle says what is missing wher
   expect(next(scene)).toEqual({ moves: [], obstacles: [expect.stringMatching(obstacle)] });
   scene.rooms.set('2.0', 70 * MB);
   expect(next(scene)).toEqual({ moves: [[[5, 5]]], obstacles: [] });
+});
+
+test("a shard's last slot goes by itself, after a lull", () => {
+  const scene = ordered([[0, 99]], () => 1);
+  expect(next(scene).moves).toEqual([[[0, 98]]]);
+  scene.group = handedOver(scene.group, { from: 0, to: 2, slots: [[0, 98]] });
+  expect(next(scene)).toEqual({ moves: [], obstacles: [] });
+  scene.unchangedForMs = () => 500;
+  expect(next(scene).moves).toEqual([[[99, 99]]]);
 });
 
 test("while the group is paused, only an abandoned shard's slots go, and they need no room", () => {
