@@ -10,6 +10,7 @@ import { benchMassFailover } from './mass-failover.ts';
 import { benchPersistence } from './persistence.ts';
 import { benchReplication } from './replication.ts';
 import { benchReshard } from './reshard.ts';
+import { benchScale } from './scale.ts';
 import { SYSTEMS } from './systems.ts';
 import { benchThroughput } from './throughput.ts';
 import { benchTypes, TYPES } from './types.ts';
@@ -19,6 +20,7 @@ const USUAL_PARTS = [
   'failover',
   'mass-failover',
   'reshard',
+  'scale',
   'throughput',
   'types',
   'eviction',
@@ -38,10 +40,11 @@ const program = new Command('npm run bench --')
   .option('--keys <count>', 'the keys that are saved, loaded and copied', Number, 5_000_000)
   .option('--reshard-keys <count>', 'the keys of the group that gets a fourth shard', Number, 3_000_000)
   .option('--shards <count>', 'the shards of the mass failover', Number, 15)
+  .option('--nodes <count>', 'the stand-in nodes that a quorum carries', Number, 2000)
   .option('--minutes <count>', 'the length of the soak', Number, 10)
   .parse();
 const parts: string[] = program.processedArgs[0];
-const { systems, faults, types, runs, keys, reshardKeys, shards, minutes } = program.opts<{
+const { systems, faults, types, runs, keys, reshardKeys, shards, nodes, minutes } = program.opts<{
   systems: string[];
   faults: string[];
   types: string[];
@@ -49,6 +52,7 @@ const { systems, faults, types, runs, keys, reshardKeys, shards, minutes } = pro
   keys: number;
   reshardKeys: number;
   shards: number;
+  nodes: number;
   minutes: number;
 }>();
 
@@ -61,6 +65,7 @@ console.log(`${cpus().length} x ${cpus()[0].model}, Node ${process.version}`);
 if (parts.includes('failover')) await benchFailover(systems, faults, runs);
 if (parts.includes('mass-failover')) await benchMassFailover(shards, runs);
 if (parts.includes('reshard')) await benchReshard(reshardKeys, runs);
+if (parts.includes('scale')) await benchScale(nodes, runs);
 if (parts.includes('throughput')) await benchThroughput(runs);
 if (parts.includes('types')) await benchTypes(types, runs);
 if (parts.includes('eviction')) await benchEviction();

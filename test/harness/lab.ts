@@ -15,7 +15,7 @@ export const HOST = '127.0.0.1';
 export const PICKET = [process.execPath, fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url))];
 
 /** Below the ephemeral range even with a sentinel's second port, so no outgoing connection can take one. */
-const PORT_COUNT = 2000;
+const PORT_COUNT = 4000;
 /** Two test files may run at once, each in a worker with its own ports. */
 const FIRST_PORT = 13_000 + PORT_COUNT * (Number(process.env.VITEST_POOL_ID ?? 0) % 2);
 let nextPort = randomInt(PORT_COUNT);
@@ -134,7 +134,8 @@ export class Lab {
   }
 
   async close(): Promise<void> {
-    for (const cleanUp of this.#cleanUps) await cleanUp();
+    // One may add another.
+    while (this.#cleanUps.length > 0) await this.#cleanUps.shift()?.();
     await Promise.all(this.programs.map((program) => program.end()));
     rmSync(this.#root, { recursive: true, force: true, maxRetries: 10 });
   }
