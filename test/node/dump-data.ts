@@ -42,13 +42,14 @@ async function readValue(connection: RawConnection, key: string, type: string): 
   }
 }
 
-/** Every key of every database. */
-export async function dumpData(lab: Lab, server: Address): Promise<Dump> {
+/** The matching keys of every database. In a sharded group there is one, and a replica has to be asked to answer. */
+export async function dumpData(lab: Lab, server: Address, pattern = '*'): Promise<Dump> {
   const connection = await RawConnection.open(lab, server);
   const data: Dump = {};
+  await connection.call('READONLY');
   for (let database = 0; database < 16; database++) {
-    await connection.call('SELECT', database);
-    const keys = itemsOf(await connection.call('KEYS', '*')).map(textOf);
+    if ((await connection.call('SELECT', database)).includes('cluster mode')) break;
+    const keys = itemsOf(await connection.call('KEYS', pattern)).map(textOf);
     const types = await connection.pipeline(keys.map((key) => ['TYPE', key]));
     const deadlines = await connection.pipeline(keys.map((key) => ['PEXPIRETIME', key]));
     for (const [index, key] of keys.entries())

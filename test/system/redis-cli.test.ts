@@ -1,8 +1,9 @@
 // Redis's own command-line client, with its default options, against `picket up`.
 import { spawnSync } from 'node:child_process';
 import { beforeAll, expect, test } from 'vitest';
+import { startGroup } from '../cluster/incidents.ts';
 import { HOST, type Program } from '../harness/lab.ts';
-import { sharedLab } from '../harness/test-lab.ts';
+import { sharedLab, testLab } from '../harness/test-lab.ts';
 import { killFirstMaster, UpRun } from '../up/up-run.ts';
 
 const lab = sharedLab();
@@ -37,6 +38,23 @@ test('--cluster check finds agreement and every slot covered', () => {
   expect(report).toContain('All nodes agree about slots configuration');
   expect(report).toContain('All 16384 slots covered');
   expect(report.match(/1 additional replica/g)).toHaveLength(3);
+});
+
+test('--cluster check finds every slot and every key after a group has grown, and after it has shrunk', async () => {
+  const deployment = await startGroup(testLab(), 'sharded');
+  const writes = Array.from({ length: 500 }, (_, index) => `SET key:${index} ${index}\n`);
+  redisCli(['-c', '-p', deployment.nodes[0].port], writes.join(''));
+  await deployment.addSpares(2);
+  for (const shards of [3, 2]) {
+    await deployment.declare({ shards });
+    await deployment.groupWhere('the shards', (group) => group.status === 'healthy' && group.shards.length === shards);
+    const report = redisCli(['--cluster', 'check', `${HOST}:${(await deployment.roles()).master.port}`]);
+    expect(report).toContain(`500 keys in ${shards} masters`);
+    expect(report).toContain('All nodes agree about slots configuration');
+    expect(report).toContain('All 16384 slots covered');
+    expect(report).not.toMatch(/WARNING|ERR/);
+    expect(report.match(/1 additional replica/g)).toHaveLength(shards);
+  }
 });
 
 test('-c follows redirections to every shard, before and after a failover', async () => {
