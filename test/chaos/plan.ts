@@ -68,7 +68,9 @@ export function planRounds(seed: string, faultCount: number, hasMoves: boolean):
     const size = Math.min(left, dice.pick([1, 1, 2, 2, 3, 3]));
     const round = Array.from({ length: size }, (_, place) => draw(place, size === 1));
     if (size === 1 && left > 1 && isMove(round[0].kind)) round.push(draw(1, false));
-    rounds.push(round);
+    // A move is no concern of a sentinel that follows.
+    const aimed = (fault: Fault): Fault => (fault.target === 'follower' ? { ...fault, target: 'master' } : fault);
+    rounds.push(round.some(({ kind }) => isMove(kind)) ? round.map(aimed) : round);
     left -= round.length;
   }
   return rounds;

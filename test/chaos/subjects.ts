@@ -11,7 +11,7 @@ import type { MoveKind } from './plan.ts';
 
 const GROUP = 'main';
 const TOKEN = 'chaos-token';
-const REQUEST_MS = 2000;
+const REQUEST_MS = 5000;
 /** The declared number of shards goes round this list. */
 const SHARD_COUNTS = [2, 3, 2, 1];
 /** Slow enough for a fault to come in the middle of a copy. */

@@ -1,6 +1,6 @@
 // What an operator does to a running group, and the moments of a move at which other faults are aimed.
 import { planDeclaration } from '../../control-plane/actions/declaration.ts';
-import { planDraining } from '../../control-plane/actions/nodes.ts';
+import { planDraining, planRemoval } from '../../control-plane/actions/nodes.ts';
 import { planCancel, planMove, planPause, planRebalance } from '../../control-plane/actions/slots.ts';
 import type { Evidence } from '../../control-plane/health/evidence.ts';
 import { type Action, type DeclaredGroup, requireGroup } from '../../control-plane/requests.ts';
@@ -8,7 +8,7 @@ import { type GroupLoads, requireAll } from '../../control-plane/surveying.ts';
 import type { Change } from '../../control-plane/topology/changes.ts';
 import type { GroupDeclaration } from '../../protocol/rest.ts';
 import { includesSlot } from '../../protocol/slot-ranges.ts';
-import { findShard, type Group, type Move } from '../../protocol/topology.ts';
+import { findShard, type Group, type Move, type Shard } from '../../protocol/topology.ts';
 import type { Fault } from './faults.ts';
 import type { Server } from './server.ts';
 import { ownerOf, slotOfTag } from './tags.ts';
@@ -52,15 +52,34 @@ function reshape(world: World, fits: (shards: number, replicas: number) => boole
   return shape && declare(world, { ...shape, minInSync: 1 + world.chance.below(Math.min(shape.replicas + 1, 2)) });
 }
 
+function moveSlots(world: World, tags: string[], to: number): () => void {
+  const slots = tags.map(slotOfTag);
+  return change(world, `move ${slots} to shard ${to}`, (group) => planMove(group, { slots, to }));
+}
+
+function otherShardFor({ chance, group }: World, tag: string): Shard | undefined {
+  return chance.pick(group?.shards.filter((shard) => shard !== ownerOf(group, tag)) ?? []);
+}
+
 /** Each sets slots moving, if it can. */
 export const MOVING_FAULTS: Record<string, Fault> = {
   'move slots'({ world }) {
-    const { chance, group, tags } = world;
+    const { chance, tags } = world;
     const tag = chance.pick(chance.of(0.7) ? world.busyTags : tags);
-    const target = chance.pick(group?.shards.filter((shard) => shard !== ownerOf(group, tag)) ?? []);
-    const slots = [tag, ...tags.filter((other) => other !== tag && chance.of(0.2))].map(slotOfTag);
-    if (!target) return undefined;
-    return change(world, `move ${slots} to shard ${target.id}`, (group) => planMove(group, { slots, to: target.id }));
+    const target = otherShardFor(world, tag);
+    return target && moveSlots(world, [tag, ...tags.filter((other) => other !== tag && chance.of(0.2))], target.id);
+  },
+
+  /** A run has so few keys that a source deletes them at once, unless its writes are paused. */
+  'move slots there and back'({ world, workload }) {
+    const tag = world.chance.pick(world.tags);
+    const [source, target] = [ownerOf(world.group, tag), otherShardFor(world, tag)];
+    if (!source || !target) return undefined;
+    void workload.pauseWrites(world.serverOf(source.master), Math.round(world.chance.between(100, 600)));
+    void world.scheduler
+      .watch(() => ownerOf(world.group, tag)?.id === target.id, PHASE_WAIT_MS)
+      .then((hasArrived) => hasArrived && !world.isMended && moveSlots(world, [tag], source.id));
+    return moveSlots(world, [tag], target.id);
   },
 
   'change the shards'({ world }) {
@@ -99,6 +118,16 @@ export const OPERATOR_FAULTS: Record<string, Fault> = {
     return () => change(world, `undrain ${target.name}`, (group) => planDraining(group, which, false));
   },
 
+  'forget a node'({ world, target }) {
+    const { id } = target;
+    if (!id || target.node?.isMaster !== false) return undefined;
+    target.process?.kill();
+    const forget = (): unknown =>
+      change(world, `forget ${target.name}`, (group, evidence) => planRemoval(group, id, evidence));
+    world.scheduler.at(world.now + 100, forget);
+    return () => target.start();
+  },
+
   pause({ world }) {
     change(world, 'pause', (group) => planPause(group, true));
     return () => change(world, 'resume', (group) => planPause(group, false));
@@ -110,6 +139,19 @@ export const OPERATOR_FAULTS: Record<string, Fault> = {
     return nothing;
   },
 };
+
+/** A node that was forgotten comes back with its data, and is of no use until its directory is emptied. */
+export function emptyForgottenNodes(world: World): void {
+  for (const server of world.nodes) {
+    const { isNamed, shard, group } = server.node?.supervision?.member ?? {};
+    if (!isNamed || shard || !server.node?.keyspace.keyCount || group?.released.some(({ id }) => id === server.id))
+      continue;
+    world.note('fault', `${server.name} is emptied`);
+    server.process?.kill();
+    server.disk.restore(new Map());
+    server.start();
+  }
+}
 
 /** Takes back whatever would keep the group from its declaration. */
 export function endMaintenance(world: World): void {

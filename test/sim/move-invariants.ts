@@ -18,9 +18,14 @@ import type { World } from './world.ts';
 
 const memberOf = (node: Node): Supervision['member'] => (node.supervision as Supervision).member;
 
+const wouldServe = ({ frontend }: Node, slot: number): boolean =>
+  [false, true].some((writes) => frontend.admission.check(writes, slot, false) === undefined);
+
 export class MoveInvariants {
   readonly #world: World;
   readonly #flushCounts = new WeakMap<Node, number>();
+  /** The id of the last move for which each source paused. */
+  readonly #pausedMoves = new WeakMap<Node, string>();
   readonly #hadKeys = new WeakSet<Node>();
 
   constructor(world: World) {
@@ -29,6 +34,7 @@ export class MoveInvariants {
 
   checkNode(name: string, node: Node): void {
     this.#checkServing(name, node);
+    this.#checkPause(name, node);
     this.#checkKeeping(name, node);
     this.#checkDropping(name, node);
   }
@@ -76,11 +82,20 @@ export class MoveInvariants {
     const committed = mastership && shard && world.group && findShard(world.group, shard.id);
     if (!committed || committed.epoch !== shard.epoch || !node.keyspace.slotted) return;
     for (const tag of world.tags) {
-      const admits = (writes: boolean): boolean =>
-        node.frontend.admission.check(writes, slotOfTag(tag), false) === undefined;
-      if (!owns(committed, tag) && (admits(false) || admits(true)))
+      if (!owns(committed, tag) && wouldServe(node, slotOfTag(tag)))
         world.fail(`${name} would serve ${tag}, which belongs to shard ${ownerOf(world.group, tag)?.id}`);
     }
+  }
+
+  /** Even a source whose epoch has ended stays paused, since it cannot know that. */
+  #checkPause(name: string, node: Node): void {
+    const { moves, member } = node.supervision as Supervision;
+    if (!moves.isActive) return;
+    const paused = moves.reports.find(({ stage }) => stage === 'paused');
+    if (paused) this.#pausedMoves.set(node, paused.id);
+    const move = member.group?.moves.find(({ id }) => id === this.#pausedMoves.get(node));
+    if (move && wouldServe(node, move.slots[0][0]))
+      this.#world.fail(`${name} serves the slots of a move that awaits its decision`);
   }
 
   /** Nobody deletes a slot's keys before the commit that takes the slot from it, or it from the shard. */

@@ -4,7 +4,7 @@ import { planDataLoss } from '../../control-plane/actions/shards.ts';
 import { isVoter } from '../../control-plane/raft/configuration.ts';
 import { requireShard } from '../../control-plane/requests.ts';
 import type { Fault } from './faults.ts';
-import { actionOf, change, endMaintenance } from './move-faults.ts';
+import { actionOf, change, emptyForgottenNodes, endMaintenance } from './move-faults.ts';
 import type { Backup } from './os/disk.ts';
 import type { Machine } from './os/machine.ts';
 import type { Server } from './server.ts';
@@ -132,6 +132,7 @@ export function operate(world: World): void {
     return;
   }
   endMaintenance(world);
+  if (world.counts['forget a node']) emptyForgottenNodes(world);
   for (const id of gone) change(world, 'remove a node', (group, evidence) => planRemoval(group, id, evidence));
   for (const { id, master, nodes } of world.now >= world.mayAcceptLossFrom ? (world.group?.shards ?? []) : []) {
     // With all its nodes running, only what a remote one holds can keep a shard from electing.

@@ -31,6 +31,14 @@ function targetIn(world: World): Server {
   return chance.pick([master, master, node, node, world.leader, other]) ?? other;
 }
 
+function durationIn({ chance, nodes }: World): number {
+  // Long enough for a source that has paused to lose its patience.
+  if (nodes.some(({ node }) => node?.frontend.admission.holdsSlots) && chance.of(0.5))
+    return chance.between(1200, 2000);
+  if (chance.of(0.01)) return LONG_FAULT_MS;
+  return chance.of(0.5) ? chance.scale(2, 300) : chance.between(300, 1200);
+}
+
 /** Returns when it is mended. */
 function inflict(kind: string, scene: Scene): Promise<void> | undefined {
   const { world, backups, target } = scene;
@@ -42,9 +50,7 @@ function inflict(kind: string, scene: Scene): Promise<void> | undefined {
   if (!mend) return undefined;
   if (!COUNTED_AS_THEY_STRIKE.includes(kind)) world.count(kind);
   world.note('fault', `${kind}: ${target.name}`);
-  const isLong = chance.of(world.group?.moves.length ? 0.05 : 0.01);
-  const durationMs = isLong ? LONG_FAULT_MS : chance.of(0.5) ? chance.scale(2, 300) : chance.between(300, 1200);
-  return scheduler.sleep(durationMs).then(() => {
+  return scheduler.sleep(durationIn(world)).then(() => {
     world.note('fault', `mended ${kind}: ${target.name}`);
     mend();
   });
@@ -66,7 +72,8 @@ async function strike(stage: Omit<Scene, 'target'>): Promise<void> {
     if (chance.of(0.5)) await scheduler.sleep(chance.scale(5, 800));
     else await Promise.race([committed.then(() => scheduler.sleep(chance.scale(0.05, 20))), scheduler.sleep(600)]);
     if (world.isOperated && world.declaration.kind === 'sharded' && chance.of(0.5)) {
-      if (!world.group?.reassignment) add(chance.pick(['move slots', ...Object.keys(MOVING_FAULTS)]));
+      if (!world.group?.reassignment)
+        add(chance.pick(['move slots', 'move slots', 'change the shards', ...Object.keys(MOVING_FAULTS)]));
       const aim = await aimAtMove(world);
       if (aim) add(aim.kind, aim.target);
     } else {

@@ -82,6 +82,12 @@ export class Workload {
     connection?.close();
   }
 
+  async pauseWrites(server: Server | undefined, durationMs: number): Promise<void> {
+    const connection = await this.#connect(server, 1000);
+    await connection?.send([['CLIENT', 'PAUSE', `${durationMs}`, 'WRITE']], 1000);
+    connection?.close();
+  }
+
   #masterOf(tag: string): Server | undefined {
     return this.#world.serverOf(ownerOf(this.#world.group, tag)?.lastMaster);
   }
