@@ -92,7 +92,7 @@ export interface GroupSpec {
   /** What the sentinels keep even by themselves. */
   readonly balance: 'off' | 'slots' | 'memory' | 'traffic';
   /** How long the shards must have been uneven before they do. */
-  readonly balanceAfterMs?: number;
+  readonly balanceAfterMs: number;
 }
 
 export interface Group {

@@ -15,7 +15,7 @@ const MAY_IMPORT: Record<string, string[]> = {
 const PURE = [
   /^control-plane\/(topology|health|failover|placement|slots|actions)\//,
   /^control-plane\/raft\/(?!store)/,
-  /^control-plane\/(supervisor|requests|status|views)\.ts/,
+  /^control-plane\/(supervisor|agenda|requests|status|views)\.ts/,
   /^node\/replication\/(shard-member|mastership|follower|damping)\.ts/,
   /^control-plane\/(recovery\/(custody|rebuilding|rollback)|quorum\/membership-plans|links\/relation)\.ts/,
   /^node\/moves\/(departure|arrival)\.ts/,
