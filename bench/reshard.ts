@@ -47,7 +47,9 @@ const VICTIMS: Record<string, Victim> = {
 };
 
 async function startPicket(lab: Lab, replicas: number): Promise<Contender & { deployment: Deployment }> {
-  const declaration = { kind: 'sharded', shards: 3, replicas, downAfterMs: DOWN_AFTER_MS } as const;
+  // A master with no replica would otherwise sync its disk before each reply, which Valkey does once a second.
+  const durability = replicas === 0 ? 'async' : 'sync';
+  const declaration = { kind: 'sharded', shards: 3, replicas, durability, downAfterMs: DOWN_AFTER_MS } as const;
   const deployment = await Deployment.start(lab, declaration, { nodeFlags: LOG });
   await deployment.addSpares(1 + replicas);
   return { deployment, nodes: deployment.nodes, grow: () => deployment.declare({ shards: 4 }) };
