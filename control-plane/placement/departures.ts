@@ -7,6 +7,7 @@ import type { NodeRecord, Shard } from '../../protocol/topology.ts';
 import { withLeaving, withNodes } from '../topology/shard-steps.ts';
 import type { Draft } from './draft.ts';
 import { crowdingOf, lowestBy } from './spread.ts';
+import { canReuseNodes } from './supply.ts';
 import { type Claim, REMOTE_OR_NOT, type Survey } from './survey.ts';
 
 const PURPOSES: Partial<Record<Claim, string>> = { draining: ', which is drained', gone: ', which stays down' };
@@ -29,12 +30,18 @@ function readyOf(shard: Shard, survey: Survey): NodeRecord[] {
   return survey.teamOf(shard, false).filter((node) => survey.isReady(node, shard));
 }
 
+function soundOf(shard: Shard, survey: Survey): NodeRecord[] {
+  return survey.teamOf(shard, false).filter((node) => survey.isSound(node));
+}
+
 /** Releases the leaving nodes that are out of the in-sync set, unless a failure has made the shard need them again. */
 export function finishDepartures(draft: Draft, survey: Survey): void {
   for (let shard of draft.shards) {
     if (shard.leaving.length === 0 || !survey.isSteady(shard)) continue;
     for (const node of shard.leaving.map((id) => survey.node(id))) {
-      if (survey.isUp(node) && !node.remote && readyOf(shard, survey).length < survey.safeCount) {
+      // The master holds on to a member until enough others are in sync, so for one of those it is enough that they are up.
+      const others = isMember(shard, node) ? soundOf(shard, survey) : readyOf(shard, survey);
+      if (survey.isUp(node) && !node.remote && others.length < survey.safeCount) {
         const leaving = shard.leaving.filter((id) => id !== node.id);
         shard = draft.put(withLeaving(shard, leaving), `shard ${shard.id} keeps ${formatAddress(node)} after all`);
       } else if (!isMember(shard, node)) {
@@ -67,7 +74,7 @@ export function dismissSurplus(draft: Draft, survey: Survey): void {
 }
 
 /** The replicas that a shard can do without: it stays safe, and on two hosts and in two zones if it was. */
-function lendableOf(shard: Shard, survey: Survey): NodeRecord[] {
+export function lendableOf(shard: Shard, survey: Survey): NodeRecord[] {
   if (!survey.isSteady(shard) || shard.leaving.length > 0) return [];
   const ready = readyOf(shard, survey).filter(({ id }) => !survey.draining.has(id));
   if (ready.length <= survey.safeCount) return [];
@@ -86,11 +93,10 @@ function lendableOf(shard: Shard, survey: Survey): NodeRecord[] {
  */
 export function lendReplicas(draft: Draft, survey: Survey): void {
   const { shards } = draft;
-  // A released node keeps its data, and so is of no use, until every shard has a master.
-  if (shards.some(({ master }) => master === null)) return;
+  if (!canReuseNodes(shards)) return;
   const borrowers = shards
     .flatMap((shard) => Array<Shard>(survey.dangerOf(shard)).fill(shard))
-    .slice(survey.comingCount(shards, draft.released, false));
+    .slice(survey.comingOf(shards, draft.released, false).length);
   if (borrowers.length === 0) return;
   let offers = shards.flatMap((lender) => {
     const copyCount = survey.copyCountOf(lender);

@@ -24,7 +24,7 @@ function shortageIn(survey: Survey, remote: boolean): number {
   const demand = demandOf(survey, remote);
   if (demand === 0) return 0;
   const { shards } = survey.group;
-  const spareCount = survey.supply[remote ? 'remote' : 'usable'].length + survey.comingCount(shards, [], remote);
+  const spareCount = survey.supply[remote ? 'remote' : 'usable'].length + survey.comingOf(shards, [], remote).length;
   return Math.max(0, shards.reduce((left, shard) => left - yieldOf(shard, survey, remote), demand) - spareCount);
 }
 

@@ -79,6 +79,26 @@ export class Pool {
     return this.#lowestBy((node) => [masters.inZoneOf(node), masters.atSiteOf(node)]);
   }
 
+  /**
+   * Takes a node for each team, while there are any. The last to choose gets what is left, which may be on its own host;
+   * a swap with another team, even one that got none, mends that.
+   */
+  dealTo(teams: readonly (readonly NodeRecord[])[]): (NodeRecord | undefined)[] {
+    const dealt = teams.map((team) => (this.size > 0 ? this.take(this.apartFrom(team)) : undefined));
+    const cost = (from: number, to: number): number => {
+      const node = dealt[from];
+      return node ? crowdingOf(node, teams[to]) : 0;
+    };
+    for (const own of teams.keys()) {
+      const ownCost = cost(own, own);
+      if (ownCost === 0) continue;
+      const changeWith = (other: number): number => cost(other, own) + cost(own, other) - ownCost - cost(other, other);
+      const partner = lowestBy(teams.keys(), (other) => [changeWith(other)]) as number;
+      if (changeWith(partner) < 0) [dealt[own], dealt[partner]] = [dealt[partner], dealt[own]];
+    }
+    return dealt;
+  }
+
   take(node: NodeRecord): NodeRecord {
     const others = this.#sites.get(siteOf(node)) as NodeRecord[];
     others.splice(others.indexOf(node), 1);

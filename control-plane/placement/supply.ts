@@ -1,5 +1,5 @@
 // Which of a group's spares may be given a place. Pure.
-import type { Group, GroupSpec, NodeRecord } from '../../protocol/topology.ts';
+import type { Group, GroupSpec, NodeRecord, Shard } from '../../protocol/topology.ts';
 import type { Evidence } from '../health/evidence.ts';
 
 export interface Supply {
@@ -18,6 +18,11 @@ const hostOrder = new Intl.Collator('en', { numeric: true });
 export function sparesOf(group: Group): NodeRecord[] {
   const placed = new Set(group.shards.flatMap(({ nodes }) => nodes));
   return group.nodes.filter(({ id }) => !placed.has(id));
+}
+
+/** A released node keeps its data, and so is of no use, until every shard has a master. */
+export function canReuseNodes(shards: readonly Shard[]): boolean {
+  return shards.every(({ master }) => master !== null);
 }
 
 export function supplyOf(group: Group, spec: GroupSpec, evidence: Evidence): Supply {

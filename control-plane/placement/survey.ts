@@ -61,16 +61,29 @@ export class Survey {
     return !this.isUp(node) && this.evidence.downForMs(node) >= this.spec.replaceAfterMs;
   }
 
+  /** It is up, can write, and is not stopping. */
+  isSound(node: NodeRecord): boolean {
+    const report = this.evidence.reportOf(node);
+    return this.isUp(node) && report?.logError === null && !report.leaving;
+  }
+
   /** It has the shard's data, and keeps up. */
   isReady(node: NodeRecord, shard: Shard): boolean {
-    const report = this.evidence.reportOf(node);
-    if (!this.isUp(node) || report?.logError !== null || report.leaving) return false;
-    return includesMember(shard.inSync, node) || (node.remote && report.following);
+    if (!this.isSound(node)) return false;
+    return includesMember(shard.inSync, node) || (node.remote && this.evidence.reportOf(node)?.following === true);
   }
 
   /** Nothing of the shard is changed for placement's sake while an election or a switchover counts on its version. */
   isSteady(shard: Shard): boolean {
     return shard.master !== null && shard.switchoverTo === null && this.isUp(this.node(shard.master));
+  }
+
+  /** It has the nodes that are declared, all ready and all staying, so one may be exchanged for the spread alone. */
+  isSettled(shard: Shard): boolean {
+    if (shard.fate !== 'kept' || !this.isSteady(shard) || shard.leaving.length > 0) return false;
+    const team = this.teamOf(shard, false);
+    if (team.length !== this.placesFor(false)) return false;
+    return team.every((node) => this.isReady(node, shard) && !this.draining.has(node.id));
   }
 
   claimOf(node: NodeRecord, shard: Shard): Claim {
@@ -125,10 +138,10 @@ export class Survey {
   }
 
   /** The nodes that will be usable spares without anyone's help. `released` adds those that the group does not list yet. */
-  comingCount(shards: readonly Shard[], released: readonly NodeId[], remote: boolean): number {
+  comingOf(shards: readonly Shard[], released: readonly NodeId[], remote: boolean): NodeRecord[] {
     const freed = [...released, ...shards.flatMap(({ leaving }) => leaving)]
       .map((id) => this.node(id))
       .filter((node) => this.isUp(node) && !this.draining.has(node.id));
-    return [...freed, ...this.supply.emptying].filter((node) => node.remote === remote).length;
+    return [...freed, ...this.supply.emptying].filter((node) => node.remote === remote);
   }
 }

@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { planDeclaration } from '../../control-plane/actions/declaration.ts';
 import type { Change } from '../../control-plane/topology/changes.ts';
-import { withLeaving } from '../../control-plane/topology/shard-steps.ts';
+import { withLeaving, withNodes } from '../../control-plane/topology/shard-steps.ts';
 import type { ModelNode } from './model-node.ts';
 import { healthyShard, type World } from './world.ts';
 
@@ -60,6 +60,22 @@ test('a master keeps a leaving replica if the other has failed', () => {
   tellToLeave(world, replicas[1]);
   world.run(100);
   expect([world.inSync, world.settle(master.write('a'))]).toEqual([[master, replicas[1]], 'ok']);
+});
+
+test('a replica that is traded stays in sync until the spare is', () => {
+  const { world, master, replica } = healthyShard();
+  world.settle(master.write('a'));
+  const spare = world.addNode();
+  world.runUntil(() => world.group.nodes.length === 3);
+  spare.state = 'frozen';
+  const { group, shard } = world;
+  const shards = [withLeaving(withNodes(shard, [...shard.nodes, spare.record.id]), [replica.record.id])];
+  world.proposals.push({ type: 'place', group: 'main', groupVersion: group.version, shards, forget: [], why: '' });
+  world.run(100);
+  expect([world.inSync, world.shard.leaving]).toEqual([[master, replica], [replica.record.id]]);
+  spare.state = 'running';
+  world.runUntil(() => world.shard.nodes.length === 2);
+  expect([world.inSync, spare.values]).toEqual([[master, spare], ['a']]);
 });
 
 test('the last replica leaves only once the master has everything on its disk', () => {

@@ -7,6 +7,7 @@ import { shortfallsOf } from '../../control-plane/placement/shortfalls.ts';
 import { applyChange, type Change, EMPTY_TOPOLOGY } from '../../control-plane/topology/changes.ts';
 import { handedOver } from '../../control-plane/topology/move-steps.ts';
 import { sealed, withInSync, withMaster } from '../../control-plane/topology/shard-steps.ts';
+import { safeCountOf } from '../../protocol/copies.ts';
 import type { NodeReport } from '../../protocol/link.ts';
 import type { GroupDeclaration } from '../../protocol/rest.ts';
 import { commonSlots, countSlots, firstSlots, unionOf } from '../../protocol/slot-ranges.ts';
@@ -179,7 +180,8 @@ export class Estate implements Evidence {
         ? []
         : [take(withInSync(shard, [...inSync, node]))];
     });
-    return staying.length < inSync.length ? [take(withInSync(shard, staying)), ...joins] : joins;
+    const mayShrink = staying.length < inSync.length && staying.length >= safeCountOf(this.spec);
+    return mayShrink ? [take(withInSync(shard, staying)), ...joins] : joins;
   }
 
   #wipes() {
@@ -232,7 +234,8 @@ export class Estate implements Evidence {
         'only its master takes a member out',
       );
       if (old.master === null) must(!old.nodes.some(isReleased), 'a shard with no master releases nobody');
-      const staying = shard.inSync.filter(({ id }) => !shard.leaving.includes(id));
+      const joining = shard.nodes.filter((id) => !old.nodes.includes(id));
+      const staying = [...shard.inSync.filter(({ id }) => !shard.leaving.includes(id)), ...joining];
       const hasMarked = shard.leaving.some((id) => !old.leaving.includes(id));
       must(!hasMarked || staying.length >= this.spec.minInSync, 'enough nodes stay in sync');
     }
