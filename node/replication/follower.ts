@@ -50,6 +50,7 @@ export class Follower {
   leaseAskedAt = NEVER;
   #answeredAt = NEVER;
   #releasedAt = NEVER;
+  #doubtedAt = NEVER;
   #debt: Debt | undefined;
   #busyBytes = 0;
   #slowSince = NEVER;
@@ -57,6 +58,16 @@ export class Follower {
 
   constructor(member: Member) {
     this.member = member;
+  }
+
+  get hasCaughtUp(): boolean {
+    return this.ackedOffset >= this.joinOffset && this.#answeredAt >= this.#doubtedAt;
+  }
+
+  /** What it has acknowledged counts again once it has answered a new question. */
+  doubt(now: number): void {
+    this.#doubtedAt = now;
+    this.askedAt = NEVER;
   }
 
   startStream(): void {

@@ -103,6 +103,10 @@ export class Mastership {
   /** A later version of the shard, in the same epoch. */
   update(shard: Shard, spec: GroupSpec, now: number): void {
     const changed = shard.version !== this.#shard.version;
+    // One that was out of the shard, perhaps only in a version that was skipped, may have dropped what it acknowledged.
+    for (const follower of changed ? this.followers.values() : [])
+      if (shard.version > this.#shard.version + 1 || !this.#shard.nodes.includes(follower.member.id))
+        follower.doubt(now);
     this.#shard = shard;
     this.#spec = spec;
     if (changed) this.#noteSwitchover(now);
@@ -273,7 +277,7 @@ export class Mastership {
       const committed = includesMember(inSync, follower.member);
       // Even where the set stays the same, a failing replica is only let go once the version has moved.
       if (follower.failing) differs = true;
-      if (follower.failing || (!committed && follower.ackedOffset < follower.joinOffset)) continue;
+      if (follower.failing || (!committed && !follower.hasCaughtUp)) continue;
       if (this.#isLeaving(follower)) {
         if (committed) leavers = [...(leavers ?? []), follower.member];
         continue;

@@ -1,7 +1,7 @@
 // The master's bookkeeping, answer by answer, where a whole shard would rarely hit the moment that matters.
 
 import { expect, test } from 'vitest';
-import { newShard, withInSync, withSwitchover } from '../../control-plane/topology/shard-steps.ts';
+import { newShard, withInSync, withNodes, withSwitchover } from '../../control-plane/topology/shard-steps.ts';
 import { Mastership } from '../../node/replication/mastership.ts';
 import type { GroupSpec, Shard } from '../../protocol/topology.ts';
 import { blankGroup } from '../../protocol/topology.ts';
@@ -28,6 +28,21 @@ test('a joining replica is proposed only once it has all that was confirmed with
   master.acknowledged(replica, { offset: 100, answeredAt: 0, grantedAt: NONE }, 1);
   expect([master.confirmedOffset, master.wantsInSync]).toEqual([100, null]);
   master.acknowledged(replica, { offset: 200, answeredAt: 0, grantedAt: NONE }, 2);
+  expect(master.wantsInSync).toEqual([self, replica]);
+});
+
+test.each([
+  ['sees', true],
+  ['skips', false],
+])('a master that %s the release of a replica that is taken again does not trust its old answers', (_, sees) => {
+  const { master } = masterOf(alone);
+  master.acknowledged(replica, { offset: 100, answeredAt: 0, grantedAt: NONE }, 1);
+  const without = withNodes(alone, [self.id]);
+  if (sees) master.update(without, spec, 2);
+  master.update(withNodes(without, alone.nodes), spec, 3);
+  master.acknowledged(replica, { offset: 100, answeredAt: 2, grantedAt: NONE }, 4);
+  expect(master.wantsInSync).toBeNull();
+  master.acknowledged(replica, { offset: 100, answeredAt: 3, grantedAt: NONE }, 5);
   expect(master.wantsInSync).toEqual([self, replica]);
 });
 
