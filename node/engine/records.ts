@@ -36,6 +36,8 @@ export class Records {
   /** The hidden slots that have keys. */
   readonly hiddenSlots = new Set<number>();
   #shown: Uint8Array | undefined;
+  #hiddenCount = 0;
+  #hiddenExpiringCount = 0;
   readonly #usage: Usage;
   #indexes: (KeyIndex | undefined)[];
 
@@ -46,20 +48,26 @@ export class Records {
   }
 
   get shownCount(): number {
-    return this.count - this.#sumOfHidden('count');
+    return this.count - this.#hiddenCount;
   }
 
   get shownExpiringCount(): number {
-    return this.expiringCount - this.#sumOfHidden('expiringCount');
+    return this.expiringCount - this.#hiddenExpiringCount;
   }
 
   /** The keys of the slots that the mask leaves out are hidden from `collect` and `sweep`. No mask shows all. */
   show(mask: Uint8Array | undefined): void {
     this.#shown = mask;
     this.hiddenSlots.clear();
+    this.#hiddenCount = this.#hiddenExpiringCount = 0;
     if (mask === undefined || this.count === 0) return;
-    for (let slot = 0; slot < this.#indexes.length; slot++)
-      if (mask[slot] === 0 && this.countIn(slot) > 0) this.hiddenSlots.add(slot);
+    for (let slot = 0; slot < this.#indexes.length; slot++) {
+      const index = this.#indexes[slot];
+      if (mask[slot] !== 0 || !index?.count) continue;
+      this.hiddenSlots.add(slot);
+      this.#hiddenCount += index.count;
+      this.#hiddenExpiringCount += index.expiringCount;
+    }
   }
 
   isHidden(slot: number): boolean {
@@ -151,14 +159,13 @@ export class Records {
       use = this.#usage.first(key);
       ref = this.#allocate(index, size);
       copyBytes(key.block, key.start, key.end, arena.blockOf(ref), offsetOf(ref) + record.HEADER_BYTES);
-      this.count++;
-      if (index.count++ === 0 && this.isHidden(key.slot)) this.hiddenSlots.add(key.slot);
+      this.#countKey(key.slot, index, 1);
     } else {
       const block = arena.blockOf(old);
       const at = offsetOf(old);
       use = this.#usage.next(record.usageOf(block.view, at), key);
       if (sizeClassOf(size) !== sizeClassOf(record.sizeOf(block.view, at))) ref = this.#allocate(index, size);
-      if (record.hasDeadline(block.view, at)) this.#countExpiring(index, -1);
+      if (record.hasDeadline(block.view, at)) this.#countExpiring(key.slot, index, -1);
       if (ref !== old) {
         copyBytes(block, at, at + record.HEADER_BYTES + keyLength + keptLength, arena.blockOf(ref), offsetOf(ref));
         this.#free(index, old);
@@ -167,7 +174,7 @@ export class Records {
     if (ref !== old) table.fill(cell, key.hash, ref);
     record.writeShape(this.viewOf(ref), offsetOf(ref), type, use, flags, keyLength, valueLength, deadline);
     if (expires) {
-      this.#countExpiring(index, 1);
+      this.#countExpiring(key.slot, index, 1);
       table.noteDeadline(key.hash, deadline);
     }
     return ref;
@@ -221,9 +228,8 @@ export class Records {
     const ref = table.refAt(cell);
     if (ref === NO_REF) return;
     const index = this.#indexOf(key.slot);
-    if (record.hasDeadline(this.viewOf(ref), offsetOf(ref))) this.#countExpiring(index, -1);
-    this.count--;
-    if (--index.count === 0 && this.hiddenSlots.delete(key.slot)) this.#indexes[key.slot] = undefined;
+    if (record.hasDeadline(this.viewOf(ref), offsetOf(ref))) this.#countExpiring(key.slot, index, -1);
+    this.#countKey(key.slot, index, -1);
     this.#free(index, ref);
     table.vacate(cell);
     if (table.isSparse) table.resize(table.bits - 1);
@@ -284,15 +290,23 @@ export class Records {
     this.arena.free(ref);
   }
 
-  #countExpiring(index: KeyIndex, change: number): void {
-    this.expiringCount += change;
-    index.expiringCount += change;
+  #countKey(slot: number, index: KeyIndex, change: number): void {
+    this.count += change;
+    index.count += change;
+    if (!this.isHidden(slot)) return;
+    this.#hiddenCount += change;
+    if (index.count === 0) {
+      this.hiddenSlots.delete(slot);
+      this.#indexes[slot] = undefined;
+    } else if (index.count === 1) {
+      this.hiddenSlots.add(slot);
+    }
   }
 
-  #sumOfHidden(what: 'count' | 'expiringCount'): number {
-    let sum = 0;
-    for (const slot of this.hiddenSlots) sum += this.#indexOf(slot)[what];
-    return sum;
+  #countExpiring(slot: number, index: KeyIndex, change: number): void {
+    this.expiringCount += change;
+    index.expiringCount += change;
+    if (this.isHidden(slot)) this.#hiddenExpiringCount += change;
   }
 
   #indexOf(slot: number): KeyIndex {

@@ -89,6 +89,10 @@ test('hidden keys are not counted, listed, expired or evicted, and are whole whe
   keyspace.showSlots(maskOf(complementOf(MOVING)));
   setMany('after');
   const [hidden, [shown]] = [partOf(model, MOVING), partOf(model, complementOf(MOVING))];
+  const hiddenName = [...hidden[0].keys()][0];
+  for (const deadline of [model.now + 10, NO_DEADLINE]) model.set(0, hiddenName, 'value', deadline);
+  db.disown(model.key(hiddenName));
+  hidden[0].delete(hiddenName);
   const names: string[] = [];
   db.scan(0, 1000, (name) => names.push(textOf(name)));
   expect([db.size, names.sort()]).toEqual([shown.size, [...shown.keys()].sort()]);
