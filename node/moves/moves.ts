@@ -139,7 +139,9 @@ export class Moves implements FrameSink {
       group.moves.filter(({ from }) => from === own),
       group.moves.filter(({ to }) => to === own),
     ];
+    const paused = this.#exports.filter(({ departure }) => departure.isPaused);
     this.#exports = carryOn(this.#exports, outgoing, (move) => this.#export(group, move));
+    for (const each of paused) if (!this.#exports.includes(each)) this.#purge.spareBriefly(maskOf(each.move.slots));
     this.#imports = carryOn(this.#imports, incoming, (move) => this.#import(group, move));
     for (const { departure } of this.#exports) departure.pace = group.spec as GroupSpec;
     // The log must stand still for a switchover, which would end the moves anyway.

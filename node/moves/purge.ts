@@ -12,6 +12,8 @@ const STEP_KEYS = 64;
 const REST_MS = 1;
 /** The deletions that the replicas have yet to confirm stand before clients' writes. */
 const WINDOW_BYTES = 256 * 1024;
+/** Replicas hear of a handover from the sentinels. One that saw the deletions first would tell readers that keys are missing. */
+const GRACE_MS = 250;
 
 export interface PurgeParts extends MoveHost {
   isWanted(slot: number): boolean;
@@ -20,6 +22,7 @@ export interface PurgeParts extends MoveHost {
 export class Purge {
   readonly #parts: PurgeParts;
   readonly #alarm = new Alarm(() => this.#runSlice());
+  readonly #spared = new Set<Uint8Array>();
   #safeOffset = 0;
   #lastOffset = 0;
   /** Within the slot that is being cleared. Starting afresh each time would pass ever more empty cells. */
@@ -34,6 +37,16 @@ export class Purge {
   lookAgain(): void {
     this.#mayHaveWork = true;
     this.#lastOffset = 0;
+  }
+
+  /** For slots that may just have been handed over. */
+  spareBriefly(mask: Uint8Array): void {
+    this.#spared.add(mask);
+    setTimeout(() => {
+      this.#spared.delete(mask);
+      this.lookAgain();
+      this.advance(this.#safeOffset);
+    }, GRACE_MS);
   }
 
   advance(safeOffset: number): void {
@@ -62,7 +75,9 @@ export class Purge {
     const [database] = this.#parts.log.keyspace.databases;
     const { store } = database;
     const { records } = store;
+    const spared = [...this.#spared];
     for (const slot of records.hiddenSlots) {
+      if (spared.some((mask) => mask[slot] === 1)) continue;
       while (records.countIn(slot) > 0 && !this.#parts.isWanted(slot)) {
         if (performance.now() >= endsAt) return false;
         const refs: Ref[] = [];

@@ -1,0 +1,30 @@
+// A master deletes the keys of slots that are not its own, but gives its replicas time to hear of a handover.
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { NO_DEADLINE } from '../../node/engine/record.ts';
+import { Purge } from '../../node/moves/purge.ts';
+import { sliceOfText } from '../../protocol/bytes.ts';
+import { maskOf } from '../../protocol/slot-ranges.ts';
+import { emptyLog } from '../fuzz/writer.ts';
+
+test('slots that were just handed over go last, and by themselves', () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const log = emptyLog();
+  const { keyspace } = log;
+  const [db] = keyspace.databases;
+  keyspace.clear(true);
+  keyspace.deletesExpired = true;
+  const keys = ['imported', 'handed over', 'left over'].map((name) => db.keyOf(sliceOfText(name)));
+  const [imported, handedOver] = keys;
+  for (const key of keys) db.setString(key, key, NO_DEADLINE);
+  keyspace.showSlots(maskOf([]));
+
+  const purge = new Purge({ log, changed() {}, logged: () => log.seal(), isWanted: (slot) => slot === imported.slot });
+  purge.spareBriefly(maskOf([[handedOver.slot, handedOver.slot]]));
+  purge.lookAgain();
+  purge.advance(log.endOffset);
+  vi.advanceTimersByTime(200);
+  expect(keys.map((key) => db.has(key))).toEqual([true, true, false]);
+  vi.advanceTimersByTime(100);
+  expect(keys.map((key) => db.has(key))).toEqual([true, false, false]);
+});
