@@ -76,6 +76,15 @@ export function copyEffectsIn(slotMask: Uint8Array, { block, start, end }: Span,
   }
 }
 
+/** The keys in these slots that a frame's effects are on, as far as the frame can be read. */
+export function* keysIn(slotMask: Uint8Array, { block, start, end }: Span): Iterable<Key> {
+  const { view } = block;
+  for (let at = start + FRAME_HEADER_BYTES; fits(view, at, end); at = endOf(view, at)) {
+    const key = Key.at(block, at + EFFECT_HEADER_BYTES, keyEndOf(view, at), true);
+    if (slotMask[key.slot] === 1) yield key;
+  }
+}
+
 function applySteps(keyspace: Keyspace, store: Store, key: Key, payload: Slice): void {
   const operands = new OperandReader(payload);
   const type = operands.count();
@@ -134,6 +143,7 @@ function applyOther(kind: number, database: number, key: Key, payload: Slice, ta
     case Effect.copy:
     case Effect.move: {
       const targetKey = Key.at(rest.block, rest.start, rest.end, keyspace.slotted);
+      if (target.slotMask !== undefined) requireSense(number === 0 && targetKey.slot === key.slot);
       store.transfer(key, stores[number], targetKey, kind === Effect.copy);
       keyspace.noteChange(number, targetKey);
       break;

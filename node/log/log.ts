@@ -4,7 +4,7 @@ import { bufferOf, Slice, type Span } from '../../protocol/bytes.ts';
 import { FRAME_HEADER_BYTES, frameSize, isIntact } from '../../protocol/frame.ts';
 import type { Position } from '../../protocol/topology.ts';
 import type { Keyspace } from '../engine/keyspace.ts';
-import { type ReplayTarget, replayFrame } from '../engine/replay.ts';
+import { keysIn, type ReplayTarget, replayFrame } from '../engine/replay.ts';
 import type { Backlog } from './backlog.ts';
 import { type History, historyIn, isPrefix, positionAt, withEpoch } from './history.ts';
 
@@ -99,10 +99,16 @@ export class Log {
     this.#advance(frame);
   }
 
-  /** Makes a frame of another shard's log part of this one. */
+  /** Makes a frame of another shard's log part of this one. If it cannot be applied, the keys that it is on go. */
   adopt(frame: Slice, slotMask: Uint8Array): void {
     this.seal();
-    replayFrame(frame, { ...this.#live, slotMask });
+    try {
+      replayFrame(frame, { ...this.#live, slotMask });
+    } catch (error) {
+      // What was applied is in no log, so the replicas would keep keys that this node no longer knows of.
+      for (const key of keysIn(slotMask, frame)) this.keyspace.databases[0].disown(key);
+      throw error;
+    }
     this.#passOn(frame);
   }
 

@@ -11,7 +11,7 @@ export class Arrival {
   /** From `ready` on the handover may commit at any moment, whatever happens here. */
   stage: 'clearing' | 'receiving' | 'ended' | 'ready' = 'clearing';
   error: string | undefined;
-  #volume = NO_VOLUME;
+  volume = NO_VOLUME;
   readonly #unheld: Milestone[] = [];
   #endOffset = 0;
 
@@ -32,12 +32,12 @@ export class Arrival {
   /** The log, which ends at `offset`, leaves no key in the slots. */
   noteClear(offset: number): void {
     this.stage = 'receiving';
-    this.#unheld.push({ offset, volume: this.#volume });
+    this.#unheld.push({ offset, volume: this.volume });
   }
 
   noteLogged(kind: keyof Volume, bytes: number, offset: number): void {
-    this.#volume = { ...this.#volume, [kind]: this.#volume[kind] + bytes };
-    this.#unheld.push({ offset, volume: this.#volume });
+    this.volume = { ...this.volume, [kind]: this.volume[kind] + bytes };
+    this.#unheld.push({ offset, volume: this.volume });
   }
 
   noteEnd(offset: number): void {

@@ -51,7 +51,9 @@ export class Departure {
   }
 
   noteHeld(held: Volume, now: number): void {
-    this.#held = held;
+    const isPossible = (kind: keyof Volume): boolean => this.#held[kind] <= held[kind] && held[kind] <= this.sent[kind];
+    if (isPossible('snapshot') && isPossible('changes')) this.#held = held;
+    else this.fail('the target reports other amounts than were sent');
     this.#owedSince = now;
   }
 

@@ -20,7 +20,7 @@ export const MoveFrame = {
   changes: FIRST_BINARY_KIND + 2,
   /** The source code of a function library. */
   library: FIRST_BINARY_KIND + 3,
-  /** The source has paused the slots, and has sent everything. */
+  /** The source has paused the slots, and has sent everything: this volume. */
   end: FIRST_BINARY_KIND + 4,
 } as const;
 

@@ -1,5 +1,5 @@
 // The shell around a `Departure`: sends the target a snapshot of the slots, and the changes to them.
-import { NO_BYTES, type Slice, type Span } from '../../protocol/bytes.ts';
+import type { Slice, Span } from '../../protocol/bytes.ts';
 import type { MoveReport, ToFollower } from '../../protocol/link.ts';
 import { maskOf } from '../../protocol/slot-ranges.ts';
 import { type Move, type NodeRecord, sameMember } from '../../protocol/topology.ts';
@@ -9,7 +9,7 @@ import { EffectWriter } from '../engine/effects.ts';
 import { copyEffectsIn } from '../engine/replay.ts';
 import { KEPT_MARKS, Snapshot } from '../engine/snapshot.ts';
 import { Departure, type Pace } from './departure.ts';
-import { decodeVolume, MoveFrame, type MoveGreeting, type Volume } from './move-frames.ts';
+import { decodeVolume, encodeVolume, MoveFrame, type MoveGreeting, type Volume } from './move-frames.ts';
 import type { MoveHost } from './move-host.ts';
 
 /** Changes are gathered for this long, or to this size, since the target pays for each frame. */
@@ -137,7 +137,7 @@ export class SlotExport {
   #sendEnd(): void {
     this.#sendChanges();
     this.#sendLibraries();
-    this.#link.sendBinary(MoveFrame.end, NO_BYTES);
+    this.#link.sendBinary(MoveFrame.end, encodeVolume(this.departure.sent));
   }
 
   /** At the start too, since compiling them would lengthen the pause. */

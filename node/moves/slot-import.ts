@@ -8,7 +8,7 @@ import type { Move } from '../../protocol/topology.ts';
 import { splitFrames } from '../log/log.ts';
 import type { GuestLink } from '../replication/replica-links.ts';
 import { Arrival } from './arrival.ts';
-import { encodeVolume, MoveFrame } from './move-frames.ts';
+import { decodeVolume, encodeVolume, MoveFrame } from './move-frames.ts';
 import type { MoveHost } from './move-host.ts';
 
 export interface ImportParts extends MoveHost {
@@ -65,7 +65,6 @@ export class SlotImport {
     try {
       this.#take(kind, payload);
     } catch (error) {
-      // Whatever part of the frame was applied is hidden, and is cleared after the abort.
       if (!(error instanceof MalformedFrame || error instanceof Refusal)) throw error;
       arrival.fail(`the target cannot take a frame: ${error.message}`);
     }
@@ -91,14 +90,16 @@ export class SlotImport {
   #take(kind: number, payload: Slice): void {
     const { arrival, mask } = this;
     const { log } = this.#parts;
-    requireSense(arrival.stage === 'receiving' && kind !== MoveFrame.held);
+    requireSense(arrival.stage === 'receiving');
     if (kind === MoveFrame.end) {
+      const sent = decodeVolume(payload);
+      requireSense(sent?.snapshot === arrival.volume.snapshot && sent.changes === arrival.volume.changes);
       arrival.noteEnd(log.endOffset);
     } else if (kind === MoveFrame.library) {
       this.#parts.offerLibrary(payload);
     } else {
       const frames = splitFrames(payload);
-      requireSense(frames !== undefined);
+      requireSense(frames !== undefined && (kind === MoveFrame.snapshot || kind === MoveFrame.changes));
       for (const frame of frames ?? []) log.adopt(frame, mask);
       arrival.noteLogged(kind === MoveFrame.snapshot ? 'snapshot' : 'changes', payload.length, log.endOffset);
     }

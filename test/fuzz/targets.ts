@@ -1,6 +1,7 @@
 // Every fuzz target, by its name on the command line.
 import { effects, fileHeaders, raftRecords } from './bad-content.ts';
 import { logFile, snapshotFile } from './data-files.ts';
+import { moveEffects, moveLink } from './move-link.ts';
 import { messagesToNode } from './node-messages.ts';
 import { raftLog } from './raft-log.ts';
 import { messagesToMaster, messagesToReplica, streamToMaster, streamToReplica } from './replication.ts';
@@ -19,6 +20,8 @@ export const TARGETS: Record<string, Target> = {
   'messages-to-master': messagesToMaster,
   'messages-to-sentinel': messagesToSentinel,
   'messages-to-node': messagesToNode,
+  'move-link': moveLink,
+  'move-effects': moveEffects,
   'mesh-packets': meshPackets,
   log: logFile,
   snapshot: snapshotFile,

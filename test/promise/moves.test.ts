@@ -34,6 +34,13 @@ describe('the source', () => {
     expect(departure).toMatchObject({ isPaused: true, error: 'it was not decided in time' });
   });
 
+  test.each([101, -1, Number.NaN])('fails if the target says that it holds %d bytes of 100', (snapshot) => {
+    const departure = new Departure({ moveBytesPerSecond: 0, downAfterMs: 100, busyAfterMs: 100 }, 0);
+    departure.noteSent('snapshot', 100, 0);
+    departure.noteHeld({ snapshot, changes: 0 }, 0);
+    expect(departure.error).toBe('the target reports other amounts than were sent');
+  });
+
   test('never pauses after it has failed, so the handover cannot follow', () => {
     const departure = new Departure(PACE, 0);
     departure.noteWalked(0);
