@@ -79,3 +79,16 @@ test('after a zone returns, it gets its master back and no write is lost', async
     await deployment.groupWhere('an even spread', (group) => zonesOf(group) === 'east,west');
   });
 });
+
+test('a group that grows by one host with two nodes has every shard on two hosts, and loses no write', async () => {
+  const deployment = await Deployment.empty(testLab(), { sentinels: 1 });
+  await deployment.rest('PUT', PATH, { kind: 'sharded', shards: 1, downAfterMs: PATIENT_MS });
+  for (const machine of ['a', 'b']) await deployment.addNode({ machine });
+  await deployment.healthy();
+  await expectNoLoss(deployment, async () => {
+    for (const machine of ['c', 'c']) await deployment.addNode({ machine });
+    await deployment.rest('PUT', PATH, { kind: 'sharded', shards: 2 });
+    const grown = ({ status, shards }: GroupView) => status === 'healthy' && shards.length === 2;
+    expect((await deployment.groupWhere('two shards', grown)).risks).toEqual([]);
+  });
+});
