@@ -1,14 +1,17 @@
 // Carries out operators' requests on any sentinel: plans each on the latest topology, and waits for the quorum.
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import type { DeletionView, GroupView, PlanView, ShardView } from '../protocol/rest.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { DeletionView, GroupView, PlanView, ShardView, SlotsQuery, SlotsView } from '../protocol/rest.ts';
 import { blankGroup, findGroup, type Group, masterMember, type NodeId, type Shard } from '../protocol/topology.ts';
 import { planPurges } from './actions/deletion.ts';
 import { planSwitchover } from './actions/shards.ts';
+import { requireSharded } from './actions/slots.ts';
+import { LANE_WAIT_MS, Lane } from './lane.ts';
 import { Forecast } from './placement/forecast.ts';
 import { problems } from './problems.ts';
 import { MembershipOperator } from './quorum/membership-operator.ts';
 import { RecoveryOperator } from './recovery/recovery-operator.ts';
 import { type Action, type DeclaredGroup, placing, requireGroup, requireShard } from './requests.ts';
+import { slotsView } from './rest/slots-view.ts';
 import type { Sentinel } from './sentinel.ts';
 import { type GroupLoads, surveySlots } from './surveying.ts';
 import type { Change } from './topology/changes.ts';
@@ -18,13 +21,18 @@ import { COMMIT_WAIT_MS, commit, requireQuorum, until } from './waiting.ts';
 const MAX_PLANS = 50;
 const MAX_REQUESTS = 256;
 const NO_SURVEY: GroupLoads = { loads: [], unanswered: [] };
-const FORECAST_MS = 2000;
+/** Half of it is rest. */
+const FORECAST_MS = 4000;
 
 export class Operator {
   readonly membership: MembershipOperator;
   readonly recovery: RecoveryOperator;
   readonly #sentinel: Sentinel;
-  #requestCount = 0;
+  readonly #lane = new Lane();
+  /** Those under way, by group. Requests that come meanwhile share them. */
+  readonly #surveys = new Map<string, Promise<GroupLoads>>();
+  /** Apart, so that readers of statistics cannot keep a change out. */
+  readonly #waiting = { changes: 0, reads: 0 };
 
   constructor(sentinel: Sentinel) {
     this.#sentinel = sentinel;
@@ -36,6 +44,15 @@ export class Operator {
     return this.#sentinel.groupView(requireGroup(this.#sentinel.supervisor.topology, name));
   }
 
+  slots(name: string, query: SlotsQuery): Promise<SlotsView> {
+    const group = (): DeclaredGroup => requireGroup(this.#sentinel.supervisor.topology, name);
+    requireSharded(group());
+    return this.#count('reads', async (deadline) => {
+      const survey = await this.#survey(name);
+      return this.#lane.run(deadline, () => this.#lane.step(() => slotsView(group(), survey, query)));
+    });
+  }
+
   async perform(name: string, action: Action): Promise<GroupView> {
     await this.#carryOut(name, action);
     return this.group(name);
@@ -43,9 +60,12 @@ export class Operator {
 
   /** Refuses what `perform` would refuse, and changes nothing. */
   rehearse(name: string, action: Action): Promise<PlanView> {
-    return this.#admit(async () => {
+    return this.#admit(async (deadline) => {
       const survey = await this.#survey(name);
-      return planView(await this.#foresee(name, action, this.#plan(action, survey), survey));
+      return this.#lane.run(deadline, async () => {
+        const { forecast } = await this.#foresee(name, action, survey);
+        return this.#lane.step(() => planView(forecast));
+      });
     });
   }
 
@@ -108,7 +128,11 @@ export class Operator {
 
   async #survey(name: string): Promise<GroupLoads> {
     const group = (): Group => this.#recordOf(name);
-    return group().spec?.kind === 'sharded' ? surveySlots(this.#sentinel, group) : NO_SURVEY;
+    if (group().spec?.kind !== 'sharded') return NO_SURVEY;
+    const survey =
+      this.#surveys.get(name) ?? surveySlots(this.#sentinel, group).finally(() => this.#surveys.delete(name));
+    this.#surveys.set(name, survey);
+    return survey;
   }
 
   #recordOf(name: string): Group {
@@ -122,23 +146,27 @@ export class Operator {
     return change;
   }
 
-  /** Call in the turn that planned the change. Failovers get their turn between the rounds. */
-  async #foresee(name: string, action: Action, change: Change | undefined, survey: GroupLoads): Promise<Forecast> {
-    const { supervisor } = this.#sentinel;
-    const forecast = new Forecast(this.#recordOf(name), change, supervisor, survey.loads);
+  /** Call in the lane. */
+  async #foresee(name: string, action: Action, survey: GroupLoads): Promise<{ change?: Change; forecast: Forecast }> {
+    const lane = this.#lane;
+    const { change, forecast } = await lane.step(() => {
+      const change = this.#plan(action, survey);
+      return { change, forecast: new Forecast(this.#recordOf(name), change, this.#sentinel.supervisor, survey.loads) };
+    });
     const deadline = performance.now() + FORECAST_MS;
-    while (forecast.advance() && performance.now() < deadline) await nextTurn();
+    while (performance.now() < deadline && (await lane.step(() => forecast.advance())));
     if (change && forecast.isComplete && action.isMet?.(forecast.group) === false)
-      throw problems.unmet(planView(forecast).waitingFor);
-    return forecast;
+      throw problems.unmet(await lane.step(() => planView(forecast).waitingFor));
+    return { change, forecast };
   }
 
   #carryOut(name: string, action: Action): Promise<Change | undefined> {
-    return this.#admit(async () => {
+    return this.#admit(async (deadline) => {
       const survey = action.isMet ? await this.#survey(name) : NO_SURVEY;
       for (let plans = 0; plans < MAX_PLANS; plans++) {
-        const change = this.#plan(action, survey);
-        if (change && action.isMet) await this.#foresee(name, action, change, survey);
+        const { change } = action.isMet
+          ? await this.#lane.run(deadline, () => this.#foresee(name, action, survey))
+          : { change: this.#plan(action, survey) };
         const tookEffect = change === undefined || (await commit(this.#sentinel, { change }));
         if (tookEffect === undefined) throw problems.undecided();
         if (tookEffect) return change;
@@ -148,14 +176,22 @@ export class Operator {
     });
   }
 
-  async #admit<Result>(work: () => Promise<Result>): Promise<Result> {
-    if (this.#requestCount >= MAX_REQUESTS) throw problems.tooMany(`At most ${MAX_REQUESTS} changes may wait at once.`);
-    this.#requestCount++;
-    try {
+  #admit<Result>(work: (deadline: number) => Promise<Result>): Promise<Result> {
+    return this.#count('changes', async (deadline) => {
       await requireQuorum(this.#sentinel);
-      return await work();
+      return work(deadline);
+    });
+  }
+
+  /** `work` is told until when it may enter the lane. */
+  async #count<Result>(kind: 'changes' | 'reads', work: (deadline: number) => Promise<Result>): Promise<Result> {
+    if (this.#waiting[kind] >= MAX_REQUESTS)
+      throw problems.tooMany(`At most ${MAX_REQUESTS} ${kind} may wait at once.`);
+    this.#waiting[kind]++;
+    try {
+      return await work(performance.now() + LANE_WAIT_MS);
     } finally {
-      this.#requestCount--;
+      this.#waiting[kind]--;
     }
   }
 }

@@ -8,7 +8,7 @@ import type { Change } from './topology/changes.ts';
 
 export const MAX_GROUPS = 1024;
 
-export type DeclaredGroup = Group & { readonly spec: Required<GroupSpec> };
+export type DeclaredGroup = Group & { readonly spec: GroupSpec };
 
 export interface Action {
   /** Undefined if there is nothing to do. Throws the reason for a refusal. Only one with `isMet` can count on `survey`. */
@@ -23,9 +23,9 @@ export function isDeclared(group: Group | undefined): group is DeclaredGroup {
   return Boolean(group?.spec);
 }
 
-/** Its record stays, so that its nodes can be told, and none of them brings it back. */
+/** Its record stays, so that its nodes can be told, and none of them brings it back. One that never formed leaves a blank. */
 export function isDeleted(group: Group): boolean {
-  return group.spec === null && group.retiredEpoch > 0;
+  return group.spec === null && (group.retiredEpoch > 0 || group.nodes.length === 0);
 }
 
 export function hasRoomForGroup({ groups }: Topology): boolean {

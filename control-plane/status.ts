@@ -8,7 +8,7 @@ import type { Evidence } from './health/evidence.ts';
 import { reconcile } from './placement/reconciler.ts';
 import { shortfallsOf } from './placement/shortfalls.ts';
 import type { DeclaredGroup } from './requests.ts';
-import { nextMoves } from './slots/steps.ts';
+import { lacksCopies, nextMoves } from './slots/steps.ts';
 import type { SlotEvidence } from './slots/surveys.ts';
 
 export interface Knowledge extends SlotEvidence {
@@ -62,7 +62,7 @@ function waitsOf(group: DeclaredGroup, shard: Shard, evidence: Evidence): string
     return trouble ? [`${name}: ${formatAddress(node)} ${trouble}.`] : [];
   });
   const { minInSync } = group.spec;
-  if (shard.inSync.length < minInSync) waits.push(`${name} refuses writes until ${minInSync} nodes are in sync.`);
+  if (lacksCopies(group, shard)) waits.push(`${name} refuses writes until ${minInSync} nodes are in sync.`);
   if (shard.switchoverTo !== null) waits.push(`${name} is switching over.`);
   return waits;
 }
@@ -115,12 +115,14 @@ export function statusOf(group: DeclaredGroup, knowledge: Knowledge): Pick<Group
   if (shards.length === 0) return { status: 'forming', waitingFor };
   if (shards.some(({ master, slots }) => master === null && slots.length > 0)) return { status: 'down', waitingFor };
   if (waitingFor.length === 0) return { status: 'healthy', waitingFor };
-  // Planned work makes nodes catch up, so only a node that fails counts against it.
+  // Planned work makes nodes catch up, so only a node that fails, or writes that are refused, count against it.
   const hasFailed = (node: NodeRecord): boolean =>
     knowledge.healthOf(node) !== 'up' || Boolean(knowledge.reportOf(node)?.logError);
+  const isImpaired = (shard: Shard): boolean =>
+    nodesOf(group, shard).some(hasFailed) || (shard.slots.length > 0 && lacksCopies(group, shard));
   const isDegraded =
     work.length > 0
-      ? shards.some((shard) => shard.fate !== 'abandoned' && nodesOf(group, shard).some(hasFailed))
+      ? shards.some((shard) => shard.fate !== 'abandoned' && isImpaired(shard))
       : troubles.length + hindrances.length > 0;
   return { status: isDegraded ? 'degraded' : 'rebalancing', waitingFor };
 }

@@ -2,6 +2,7 @@
 import { type Group, nodesOf, type Topology } from '../../protocol/topology.ts';
 import type { Evidence } from '../health/evidence.ts';
 import { problems } from '../problems.ts';
+import { lastEpochOf } from '../recovery/custody.ts';
 import { isDeleted, placing } from '../requests.ts';
 import type { Change } from '../topology/changes.ts';
 
@@ -33,8 +34,15 @@ export function planDeletion(group: Group, confirmation: string | undefined, evi
     ...group.released,
     ...shards.flatMap(({ nodes }) => nodes.map((id) => ({ id, version: version + 1 }))),
   ];
+  // Nodes that never served have nothing to be told, and would make the record count as a group that awaits its declaration.
+  const forget =
+    lastEpochOf(group) > 0 ? [] : group.nodes.flatMap((node) => (evidence.healthOf(node) === 'up' ? [] : node.id));
   const set = { spec: null, reassignment: null, moves: [], isPaused: false, released };
-  return placing(group, `the group, which ${contents}, is deleted`, { retire: shards.map(({ id }) => id), set });
+  return placing(group, `the group, which ${contents}, is deleted`, {
+    retire: shards.map(({ id }) => id),
+    forget,
+    set,
+  });
 }
 
 /** Drops the oldest records beyond the limit. One with a running node stays, since that node still needs its group. */

@@ -15,15 +15,14 @@ import { planDeclaration } from '../actions/declaration.ts';
 import { planDeletion } from '../actions/deletion.ts';
 import { isDrained, planDraining, planRemoval } from '../actions/nodes.ts';
 import { planAbandonment, planDataLoss, planSwitchover } from '../actions/shards.ts';
-import { planCancel, planMove, planPause, planRebalance, requireSharded } from '../actions/slots.ts';
+import { planCancel, planMove, planPause, planRebalance } from '../actions/slots.ts';
 import type { Evidence } from '../health/evidence.ts';
 import type { Operator } from '../operator.ts';
 import { type Action, type DeclaredGroup, requireGroup, requireShard } from '../requests.ts';
 import type { Sentinel } from '../sentinel.ts';
-import { type GroupLoads, requireAll, surveySlots } from '../surveying.ts';
+import { type GroupLoads, requireAll } from '../surveying.ts';
 import type { Change } from '../topology/changes.ts';
 import { read } from './conventions.ts';
-import { slotsView } from './slots-view.ts';
 
 const closed = { additionalProperties: false };
 const name = Type.String({ pattern: GROUP_NAME_PATTERN });
@@ -71,15 +70,8 @@ export function addGroupRoutes(instance: FastifyInstance, sentinel: Sentinel, op
     read(sentinel, reply, () => operator.group(params.name)),
   );
 
-  api.get(
-    '/groups/:name/slots',
-    { schema: { ...onGroup, querystring: SlotsQuery } },
-    async ({ params, query }, reply) => {
-      const group = (): DeclaredGroup => requireGroup(sentinel.supervisor.topology, params.name);
-      await read(sentinel, reply, () => requireSharded(group()));
-      const survey = await surveySlots(sentinel, group);
-      return slotsView(group(), survey, query);
-    },
+  api.get('/groups/:name/slots', { schema: { ...onGroup, querystring: SlotsQuery } }, ({ params, query }, reply) =>
+    read(sentinel, reply, () => operator.slots(params.name, query)),
   );
 
   api.put('/groups/:name', { schema: { ...onGroup, body: GroupDeclaration } }, (call) =>

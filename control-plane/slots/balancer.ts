@@ -76,15 +76,8 @@ function isWorthwhile(group: Group, by: Measure, orders: readonly Order[], loads
   if (by === 'slots') return orders.length > 0;
   const weights = weightsOf(by, loads);
   const moved = orders.flatMap(({ slots }) => [...eachSlot(slots)]).reduce((sum, slot) => sum + weights[slot], 0);
-  return (
-    moved >=
-    marginOf(
-      by,
-      weights.reduce((sum, weight) => sum + weight),
-      group,
-    ) /
-      2
-  );
+  const total = weights.reduce((sum, weight) => sum + weight);
+  return moved >= marginOf(by, total, group) / 2;
 }
 
 /** The leader runs one. A new leader starts the waits again. */
@@ -100,7 +93,7 @@ export class Balancer {
       return undefined;
     }
     const watch = this.#watchOf(name, spec.balance, now);
-    const afterMs = spec.balanceAfterMs ?? DEFAULT_BALANCE_AFTER_MS;
+    const afterMs = spec.balanceAfterMs;
     if (group.reassignment !== null) {
       if (group.reassignment.cause === 'balance' && !watch.isRebalancing)
         watch.wait = Math.min(2 * watch.wait, LONGEST_WAIT);

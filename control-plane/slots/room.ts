@@ -54,7 +54,10 @@ export function describeLack({ node }: Room, missingBytes: number, what: string)
   return `lacks ${missing} of memory on ${formatAddress(node)} for ${what}; raise that node's maxmemory, give it more memory, or delete keys`;
 }
 
-/** Why the orders cannot all be carried out, if so. `loads` may be of any of the group's shards, or of none. */
+/**
+ * Why the orders might not all be carried out, if so: cheaper and more cautious than a forecast, for the leader's own
+ * plans. `loads` may be of any of the group's shards, or of none.
+ */
 export function misfitOf(
   group: Group,
   orders: readonly Order[],
@@ -63,17 +66,27 @@ export function misfitOf(
 ): string | undefined {
   const surveyed = bytesBySlot(loads);
   const holdingsOf = holdingsIn(group.shards);
-  const growths = new Map<number, number>();
-  for (const { to, slots } of orders) {
-    for (const [source, held] of holdingsOf(slots)) {
-      const bytes = bytesIn(held, sizesIn(group, source, evidence, surveyed));
-      growths.set(to, (growths.get(to) ?? 0) + bytes).set(source.id, (growths.get(source.id) ?? 0) - bytes);
+  const rooms = new Map(group.shards.map((shard) => [shard.id, roomIn(group, shard, evidence)]));
+  const freed = new Map<number, number>();
+  const intakes = new Set(
+    orders.map(({ to, slots }) => {
+      const parts = [...holdingsOf(slots)].map(([source, held]) => ({
+        from: source.id,
+        bytes: bytesIn(held, sizesIn(group, source, evidence, surveyed)),
+      }));
+      return { to, parts, bytes: parts.reduce((sum, { bytes }) => sum + bytes, 0) };
+    }),
+  );
+  const freeBytesIn = (id: number): number => (rooms.get(id)?.bytes ?? Number.POSITIVE_INFINITY) + (freed.get(id) ?? 0);
+  // What a shard gives makes room only once it has gone, so full shards cannot swap.
+  while (intakes.size > 0) {
+    const intake = [...intakes].find(({ to, bytes }) => bytes <= Math.max(0, freeBytesIn(to)));
+    if (!intake) {
+      const [{ to, bytes }] = intakes;
+      return `Shard ${to} ${describeLack(rooms.get(to) as Room, bytes - freeBytesIn(to), 'the slots that it would get')}.`;
     }
-  }
-  for (const shard of group.shards) {
-    const [growth, room] = [growths.get(shard.id) ?? 0, roomIn(group, shard, evidence)];
-    if (room && growth > Math.max(0, room.bytes))
-      return `Shard ${shard.id} ${describeLack(room, growth - room.bytes, 'the slots that it would get')}.`;
+    intakes.delete(intake);
+    for (const { from, bytes } of intake.parts) freed.set(from, (freed.get(from) ?? 0) + bytes);
   }
   return undefined;
 }

@@ -110,6 +110,16 @@ test("the slots' statistics add up, and can be ranked", async () => {
   expect(top.slots).toMatchObject([{ keys: Math.max(...all.slots.map(({ keys }) => keys)) }]);
 });
 
+test('dry runs and reads of slots that come at once are each answered', async () => {
+  const numbers = Array.from({ length: 8 }, (_, slot) => slot);
+  const [plans, views] = await Promise.all([
+    Promise.all(numbers.map((slot) => call<PlanView>('POST', '/moves?dryRun=true', { slots: [slot], to: 1 }))),
+    Promise.all(numbers.map((limit) => call<SlotsView>('GET', `/slots?limit=${limit}`))),
+  ]);
+  expect(plans.map(({ moves }) => moves[0].slots)).toEqual(numbers.map((slot) => [[slot, slot]]));
+  expect(views.map(({ slots }) => slots.length)).toEqual(numbers);
+});
+
 test('a move shows its progress, keeps another out, and can be cancelled', async () => {
   const before = await deployment.declare({ moveBytesPerSecond: 2000 });
   const request = { slots: before.shards[0].slots, to: 1 };

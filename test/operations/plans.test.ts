@@ -1,10 +1,13 @@
 // Statuses, forecasts and refusals, on a group in memory.
 import { expect, test } from 'vitest';
 import { planDeclaration } from '../../control-plane/actions/declaration.ts';
+import { planDeletion } from '../../control-plane/actions/deletion.ts';
 import { isDrained, planDraining } from '../../control-plane/actions/nodes.ts';
 import { planAbandonment } from '../../control-plane/actions/shards.ts';
 import { planCancel, planMove } from '../../control-plane/actions/slots.ts';
 import { Forecast } from '../../control-plane/placement/forecast.ts';
+import { isDeleted } from '../../control-plane/requests.ts';
+import { misfitOf } from '../../control-plane/slots/room.ts';
 import { statusOf } from '../../control-plane/status.ts';
 import { applyChange, EMPTY_TOPOLOGY } from '../../control-plane/topology/changes.ts';
 import { sealed, withFate } from '../../control-plane/topology/shard-steps.ts';
@@ -94,6 +97,39 @@ test('a node that fails during planned work makes the group degraded, and a setb
     waitingFor: expect.arrayContaining([expect.stringContaining('gave up moving')]),
   });
   expect(statusOf(group, evidenceFor(group, [group.shards[2].nodes[1]])).status).toBe('degraded');
+});
+
+test('a shard that refuses writes makes the group degraded, even during planned work', () => {
+  const moving = changed(formed(0), planMove(formed(0), { slots: [0], to: 1 }));
+  const group = changed(moving, declaring(moving, { replicas: 2, minInSync: 3 }));
+  expect(statusOf(group, evidenceFor(group)).status).toBe('degraded');
+});
+
+test('a group that is deleted before it forms stops counting toward the limit, unless a node still asks for it', () => {
+  const [node] = formed(0).nodes;
+  const isGone = (nodes, dead) => {
+    const blank = { ...blankGroup('main'), version: 1, nodes };
+    const group = changed(blank, declaring(blank, {}));
+    return isDeleted(changed(group, planDeletion(group, undefined, evidenceFor(group, dead))));
+  };
+  expect([isGone([], []), isGone([node], [node.id]), isGone([node], [])]).toEqual([true, true, false]);
+});
+
+test('a full shard can take slots after it has given some, but full shards cannot swap', () => {
+  const group = formed(0);
+  const reportOf = ({ id }) => ({
+    ...EMPTY,
+    keys: 1,
+    usedBytes: 9e6,
+    roomBytes: group.shards[2].nodes.includes(id) ? 1e9 : 1e6,
+  });
+  const order = (from, to, count) => {
+    const [[first]] = group.shards[from].slots;
+    return { to, slots: [[first, first + count - 1]] };
+  };
+  const misfit = (...orders) => misfitOf(group, orders, { ...evidenceFor(group), reportOf }, []);
+  expect(misfit(order(0, 1, 100), order(1, 2, 200))).toBeUndefined();
+  expect(misfit(order(0, 1, 100), order(1, 0, 100))).toMatch(/Shard 1 lacks/);
 });
 
 test('a host can be drained only with a spare elsewhere for each of its nodes', () => {
