@@ -1,4 +1,5 @@
 // Groups with given slots and loads, and stand-ins for their masters that answer surveys.
+import { specFrom } from '../../control-plane/actions/declaration.ts';
 
 import type { Health } from '../../control-plane/health/evidence.ts';
 import { Surveys } from '../../control-plane/slots/surveys.ts';
@@ -36,8 +37,8 @@ export function groupOf(layout: readonly Slots[], declared: Partial<GroupSpec> =
     }),
   );
   const shards = teams.map((team, id) => ({ ...newShard(group, id, layout[id], team), inSync: team }));
-  const spec = { kind: 'sharded', shards: layout.length, replicas: 1, minInSync: 1, balance: 'off', ...declared };
-  return { ...group, spec: spec as GroupSpec, shards, nodes: teams.flat() };
+  const spec = specFrom({ kind: 'sharded', shards: layout.length, ...declared }, undefined);
+  return { ...group, spec, shards, nodes: teams.flat() };
 }
 
 export function carriedOut(group: Group, orders: readonly Order[]): Group {
