@@ -1,6 +1,5 @@
 // Groups with given slots and loads, and stand-ins for their masters that answer surveys.
 import { specFrom } from '../../control-plane/actions/declaration.ts';
-
 import type { Health } from '../../control-plane/health/evidence.ts';
 import { Surveys } from '../../control-plane/slots/surveys.ts';
 import { newShard } from '../../control-plane/topology/shard-steps.ts';
