@@ -143,6 +143,7 @@ export class Node implements NodeFacts {
     const { admission, gate } = frontend;
     const { member, moves } = this.supervision ?? {};
     if (storage.error !== undefined) moves?.giveUp('a master cannot write its log');
+    if (frontend.pause.isActive) moves?.stopImports('the target is under CLIENT PAUSE');
     moves?.update();
     const hasData = !storage.isCopying && this.log.history.length > 0;
     const standing = member ? standingOf(member, hasData) : 'serving';

@@ -20,6 +20,7 @@ export class Departure {
   sent = NO_VOLUME;
   pace: Pace;
   #held = NO_VOLUME;
+  #hasAnswered = false;
   #largestFrameBytes = 0;
   /** What was sent ahead of the rate limit. */
   #debtBytes = 0;
@@ -54,6 +55,7 @@ export class Departure {
     const isPossible = (kind: keyof Volume): boolean => this.#held[kind] <= held[kind] && held[kind] <= this.sent[kind];
     if (isPossible('snapshot') && isPossible('changes')) this.#held = held;
     else this.fail('the target reports other amounts than were sent');
+    this.#hasAnswered = true;
     this.#owedSince = now;
   }
 
@@ -71,7 +73,8 @@ export class Departure {
     const { downAfterMs, busyAfterMs } = this.pace;
     const owedMs = now - this.#owedSince;
     if (this.isPaused && owedMs > Math.max(DECISION_MS, 2 * downAfterMs)) this.fail('it was not decided in time');
-    if (!this.#isAllHeld && owedMs > downAfterMs + busyAfterMs) this.fail('the target does not answer');
+    const owesAnswer = !this.#hasAnswered || !this.#isAllHeld;
+    if (owesAnswer && owedMs > downAfterMs + busyAfterMs) this.fail('the target does not answer');
     if (this.isPaused || this.error !== undefined || !this.hasWalked) return false;
     const isClose = this.#unheld('changes') < WINDOW_BYTES || now > this.#walkedAt + CATCH_UP_MS;
     this.isPaused = isUnrivalled && isClose && this.#unheld('snapshot') === 0 && this.#debtAt(now) === 0;

@@ -96,11 +96,16 @@ export class Moves implements FrameSink {
   /** Asks for the abort of every move. Returns whether it is certain: a handover that is near may still win. */
   giveUp(reason: string): boolean {
     for (const { departure } of this.#exports) departure.fail(reason);
-    for (const { arrival } of this.#imports) arrival.fail(reason);
+    this.stopImports(reason);
     return (
       !this.#exports.some(({ departure }) => departure.isPaused) &&
       !this.#imports.some(({ arrival }) => arrival.stage === 'ready')
     );
+  }
+
+  /** For a log that must stand still, which a source's does anyway. */
+  stopImports(reason: string): void {
+    for (const { arrival } of this.#imports) arrival.fail(reason);
   }
 
   admit(link: GuestLink, greeting: MoveGreeting): Guest {

@@ -40,6 +40,7 @@ export class Pause {
     this.#endsAt = Math.max(this.#endsAt, performance.now() + Math.min(durationMs, LONGEST_MS));
     this.isActive = true;
     this.#frontend.keyspace.deletesExpired = false;
+    this.#frontend.node.settingsChanged();
     this.#alarm.ringBy(this.#endsAt);
   }
 

@@ -317,3 +317,14 @@ describe.each<[string, Words[]]>([
     expect(await ask(passage.lab, passage.target.master, 'DBSIZE')).toBe(BALLAST_KEYS);
   });
 });
+
+test('a target under CLIENT PAUSE takes nothing in, and the group says so', async () => {
+  const passage = await Passage.prepare(deployment);
+  const { lab, target } = passage;
+  await passage.holdOpen();
+  await ask(lab, target.master, 'CLIENT', 'PAUSE', 60_000, 'WRITE');
+  await deployment.groupWhere('the reason', ({ waitingFor }) => waitingFor.join().includes('CLIENT PAUSE'));
+  await ask(lab, target.master, 'CLIENT', 'UNPAUSE');
+  await passage.finish();
+  await passage.expectBallast('target');
+});

@@ -63,6 +63,12 @@ describe('the source', () => {
     expect(departure.mayWalk(false, 1001)).toBe(true);
   });
 
+  test('gives up on a target that never says that its slots are clear', () => {
+    const departure = new Departure(PACE, 0);
+    departure.settle(true, 11_000);
+    expect(departure.error).toBe('the target does not answer');
+  });
+
   test('gives up on a target that is silent, or that falls ever further behind, but not on one huge change', () => {
     const [silent, slow] = [new Departure(PACE, 0), new Departure(PACE, 0)];
     silent.noteSent('snapshot', 1, 0);
