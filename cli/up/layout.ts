@@ -31,6 +31,8 @@ export interface Role {
 
 export interface Layout {
   readonly shape: Shape;
+  /** It is new, or was asked for at this start. */
+  readonly isShapeGiven: boolean;
   readonly sentinels: readonly Role[];
   readonly nodes: readonly Role[];
 }
@@ -80,6 +82,7 @@ export function layoutOf(settings: Settings<'up'>): Layout {
   };
   return {
     shape,
+    isShapeGiven: !last || (settings.shards ?? settings.replicas) !== undefined,
     sentinels: sentinelPorts.map((port, index) => {
       const httpPort = index === 0 ? firstHttpPort : firstPort + FIRST_OTHER_HTTP + index - 1;
       return role('sentinel', index, [port, httpPort, port + MESH_PORT_OFFSET], { 'http-port': httpPort, peers });

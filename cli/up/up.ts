@@ -10,7 +10,7 @@ import { listenError } from '../../runtime/listener.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import { StartupError } from '../../runtime/startup-error.ts';
 import { Child } from './child.ts';
-import { GROUP, HOST, layoutOf, type Role, rememberShape, type Shape } from './layout.ts';
+import { GROUP, HOST, type Layout, layoutOf, type Role, rememberShape } from './layout.ts';
 import { welcomeText } from './welcome.ts';
 
 const POLL_MS = 25;
@@ -31,15 +31,23 @@ async function requireFreePorts(ports: readonly number[]): Promise<void> {
   }
 }
 
-async function untilHealthy(url: string, shape: Shape, token: string | undefined, logger: Logger): Promise<GroupView> {
+async function untilHealthy(
+  url: string,
+  { shape, isShapeGiven }: Layout,
+  token: string | undefined,
+  logger: Logger,
+): Promise<GroupView> {
   const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) };
-  let request: RequestInit = { headers, method: 'PUT', body: JSON.stringify(shape) };
+  const declaration = { headers, method: 'PUT', body: JSON.stringify(shape) };
+  // A plain restart must not undo what has been declared over REST since.
+  let request: RequestInit = isShapeGiven ? declaration : { headers };
   for (let explainAt = performance.now() + EXPLAIN_EVERY_MS; ; await sleep(POLL_MS)) {
     const answer = await fetch(`${url}/v1/groups/${GROUP}`, request)
       .then((response) => response.json() as Promise<GroupView | Problem>)
       .catch(() => undefined);
     if (answer?.status === 'healthy') return answer;
     if (answer && 'shards' in answer) request = { headers };
+    else if (answer?.status === 404) request = declaration;
     if (performance.now() < explainAt) continue;
     explainAt += EXPLAIN_EVERY_MS;
     const reason = answer && ('shards' in answer ? answer.waitingFor.join(' ') : answer.detail);
@@ -87,7 +95,7 @@ export async function startUp(
   const sentinels = layout.sentinels.map(start);
   const nodes = layout.nodes.map(start);
   const url = `http://${HOST}:${settings.httpPort}`;
-  void untilHealthy(url, layout.shape, token, logger).then((group) => {
+  void untilHealthy(url, layout, token, logger).then((group) => {
     isUp = true;
     console.log(welcomeText({ group, sentinels, nodes, url, dir }));
   });

@@ -100,7 +100,7 @@ test.each([
   await expectOneLine(up.launch(flags as Record<string, string | number>), cause);
 });
 
-test('another --shards grows or shrinks the cluster, with its data', async () => {
+test('another --shards grows or shrinks the cluster, with its data, and a plain restart undoes nothing', async () => {
   const up = await UpRun.prepare(testLab());
   const keys = [...'abcdefgh'];
   let program = await up.start({ shards: 1, replicas: 0 });
@@ -114,4 +114,14 @@ test('another --shards grows or shrinks the cluster, with its data', async () =>
     );
   }
   expect(program.output).toMatch(/Spares +\d+/);
+
+  const body = JSON.stringify({ kind: 'sharded', replicas: 1 });
+  const headers = { 'content-type': 'application/json' };
+  await fetch(`http://${HOST}:${up.httpPort}/v1/groups/main`, { method: 'PUT', headers, body });
+  await program.end('SIGINT');
+  await up.start();
+  expect((await up.groupWhere('an answer', ({ declared }) => declared)).declared).toMatchObject({
+    shards: 1,
+    replicas: 1,
+  });
 });
