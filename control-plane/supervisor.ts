@@ -150,7 +150,7 @@ export class Supervisor implements Evidence {
     const others = this.tally.current(now);
     this.#stir(this.#findings.takeVerdicts(others, voterCount, now));
     this.#stir(this.#findings.takeRelayed(isLeading ? others : []));
-    const opinion = this.#spokesman.opine(isLeading, others, this.#findings.verdicts, now);
+    const opinion = this.#spokesman.opine(topology, isLeading, others, this.#findings.verdicts, now);
     const items = this.#takeAgenda(now);
     const moves = items.flatMap(({ group }) => this.#mover.plan(group, this, now));
     const wanted = isLeading

@@ -1,4 +1,6 @@
 // Decides when a sentinel gossips its opinion, and what goes into it. Pure.
+import type { NodeReport } from '../../protocol/link.ts';
+import { findGroup, masterMember, shardOf, type Topology } from '../../protocol/topology.ts';
 import { differDecisively, type Observer, type Sighting } from './observer.ts';
 import { OPINION_INTERVAL_MS, type Opinion } from './tally.ts';
 
@@ -22,6 +24,10 @@ const sameWord = (one: Sighting, other: Sighting): boolean =>
   one.report.groupVersion === other.report.groupVersion &&
   !differDecisively(one.report, other.report);
 
+function asksForStep({ wantsInSync, leaving, logError, moves }: NodeReport): boolean {
+  return wantsInSync !== null || leaving || logError !== null || moves.length > 0;
+}
+
 export class Spokesman {
   /** When it may have something to say that it had to hold back. */
   nextDeadline = Number.POSITIVE_INFINITY;
@@ -41,7 +47,13 @@ export class Spokesman {
   }
 
   /** Undefined if it would say nothing new. Nobody needs the report of a node that is `down` by a majority. */
-  opine(isLeading: boolean, others: Opinion[], down: ReadonlyMap<string, unknown>, now: number): Opinion | undefined {
+  opine(
+    topology: Topology,
+    isLeading: boolean,
+    others: Opinion[],
+    down: ReadonlyMap<string, unknown>,
+    now: number,
+  ): Opinion | undefined {
     const isPaused = now < this.#pausedUntil;
     this.nextDeadline = isPaused ? this.#pausedUntil : Number.POSITIVE_INFINITY;
     if (isPaused) return undefined;
@@ -50,7 +62,7 @@ export class Spokesman {
     const missed = isLeading ? [...observer.unheard].filter((incarnation) => !down.has(incarnation)) : [];
     const unheard = missed.slice(0, REPORT_WEIGHT * MAX_RELAYED);
     const wanted = others.flatMap((other) => other.unheard);
-    const relayed = isLeading ? [] : observer.newcomersAnd(wanted, now).slice(0, MAX_RELAYED);
+    const relayed = isLeading ? [] : this.#mostNeeded(observer.newcomersAnd(wanted, now), topology);
     const isOld =
       last?.suspects === suspects &&
       sameItems(last.unheard, unheard, Object.is) &&
@@ -61,5 +73,23 @@ export class Spokesman {
     this.#repeatAt = now + OPINION_INTERVAL_MS;
     this.#last = { run: this.#run, sequence: (last?.sequence ?? 0) + 1, suspects, unheard, relayed };
     return this.#last;
+  }
+
+  /** When not all fit, those of shards that wait for the leader go first. */
+  #mostNeeded(sightings: Sighting[], topology: Topology): Sighting[] {
+    if (sightings.length <= MAX_RELAYED) return sightings;
+    const [awaited, others]: Sighting[][] = [[], []];
+    for (const sighting of sightings) (this.#isAwaited(sighting, topology) ? awaited : others).push(sighting);
+    return [...awaited, ...others].slice(0, MAX_RELAYED);
+  }
+
+  #isAwaited({ node, report }: Sighting, topology: Topology): boolean {
+    const group = findGroup(topology, node.group);
+    const shard = group && shardOf(group, node.id);
+    if (!shard || report.groupVersion === 0) return report.groupVersion === 0;
+    const master = masterMember(shard);
+    if (!master || shard.switchoverTo !== null) return true;
+    const wishes = this.#observer.reportOf(master);
+    return wishes !== undefined && asksForStep(wishes);
   }
 }

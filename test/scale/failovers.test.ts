@@ -67,6 +67,28 @@ test('a proposal that was lost is made again, however long the review of all gro
   expect([1, 200, 251].map((now) => step(now).length)).toEqual([1, 0, 1]);
 });
 
+test('a leader that hears no node gets the answers to a fence, though only some reports can be relayed', () => {
+  const { supervisor: follower, nodes, report, kill } = supervise(1, 250);
+  const leader = new Supervisor('leader', 0);
+  leader.topology = follower.topology;
+  const [master, heir] = nodes.slice(-2);
+  kill(master);
+  leader.step({ isLeading: true, voterCount: 3 }, 0);
+  leader.observer.foundGone(master);
+  for (let now = 10; now < 480; now += 10) {
+    report(heir, now);
+    for (const [one, other] of [
+      [leader, follower],
+      [follower, leader],
+    ]) {
+      const { opinion, proposals } = one.step({ isLeading: one === leader, voterCount: 3 }, now);
+      if (opinion) other.tally.hear('other', opinion, now);
+      for (const change of proposals) for (const each of [one, other]) each.apply(change);
+    }
+  }
+  expect(leader.topology.groups[0].shards[249].master).toBe(heir.id);
+});
+
 test('a real quorum carries 60 groups, and fails over just the 30 whose masters are killed together', async () => {
   const fleet = await Fleet.start(testLab(), 60, 1, 30_000);
   await fleet.killMasters();
