@@ -7,6 +7,7 @@ export type Difference<Item> = readonly [before: Item | undefined, after: Item |
 
 export class ListIndex<Item, Key> {
   readonly keyOf: (item: Item) => Key;
+  /** Lists that begin alike share one, so it may go on past a list's end. */
   readonly #places = new WeakMap<readonly Item[], Map<Key, number>>();
 
   constructor(keyOf: (item: Item) => Key) {
@@ -22,7 +23,8 @@ export class ListIndex<Item, Key> {
       for (let place = 0; place < list.length; place++) places.set(this.keyOf(list[place]), place);
       this.#places.set(list, places);
     }
-    return places.get(key) ?? -1;
+    const place = places.get(key) ?? -1;
+    return place < list.length ? place : -1;
   }
 
   find(list: readonly Item[], key: Key): Item | undefined {
@@ -32,12 +34,14 @@ export class ListIndex<Item, Key> {
 
   /** A copy of the list with the item in the place of the one that has its key, or else at the end. */
   with(list: readonly Item[], item: Item): Item[] {
-    const place = this.placeOf(list, this.keyOf(item));
-    if (place < 0) return [...list, item];
-    const copy = list.slice();
-    copy[place] = item;
+    const key = this.keyOf(item);
+    const place = this.placeOf(list, key);
+    const copy = place < 0 ? list.concat([item]) : list.slice();
     const places = this.#places.get(list);
-    if (places) this.#places.set(copy, places);
+    if (place >= 0) {
+      copy[place] = item;
+      if (places) this.#places.set(copy, places);
+    } else if (places?.size === list.length) this.#places.set(copy, places.set(key, list.length));
     return copy;
   }
 

@@ -33,7 +33,8 @@ export class Updates {
 
   /** Another sentinel may have sent a node any version, even one that this one passed over. */
   remember(superseded: Group): void {
-    this.#past.set(`${superseded.name} ${superseded.version}`, superseded);
+    // The list itself would keep its index by node alive, which is many times its size.
+    this.#past.set(`${superseded.name} ${superseded.version}`, { ...superseded, shards: superseded.shards.slice() });
     const [oldest] = this.#past.keys();
     if (this.#past.size > PAST_VERSIONS) this.#past.delete(oldest);
   }

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { editionOf } from '../../control-plane/links/updates.ts';
 import { sealed, withNodes } from '../../control-plane/topology/shard-steps.ts';
 import { patchBetween, patched } from '../../protocol/group-patch.ts';
+import { ListIndex } from '../../protocol/list-index.ts';
 import { findNode, findShard, type Group, NODES, shardOf } from '../../protocol/topology.ts';
 import { Dice } from '../engine/dice.ts';
 import { healthyGroup, newNode } from './groups.ts';
@@ -63,4 +64,20 @@ test('a patch that reaches outside its base is refused', () => {
   expect(() => patched(group, { set: {}, lists: { shards: [[1, 3]] } })).toThrow('does not fit');
   expect(() => patched(group, { set: {}, lists: { shards: [{ from: 3, set: {} }] } })).toThrow('does not fit');
   expect(() => patched(group, { set: {}, lists: { shards: Array(50).fill([0, 3]) } })).toThrow('does not fit');
+});
+
+test('a list that grows is indexed once, and no version of it finds the items of another', () => {
+  let readCount = 0;
+  const index = new ListIndex((item: number) => {
+    readCount++;
+    return item;
+  });
+  const lists: number[][] = [[]];
+  for (let item = 0; item < 1000; item++) lists.push(index.with(lists[item], item));
+  expect(readCount).toBeLessThan(2000);
+  const branch = index.with(lists[500], 700);
+  const placesIn = (list: number[]) => [499, 500, 700].map((item) => index.placeOf(list, item));
+  expect(placesIn(lists[500])).toEqual([499, -1, -1]);
+  expect(placesIn(branch)).toEqual([499, -1, 500]);
+  expect(placesIn(lists[1000])).toEqual([499, 500, 700]);
 });
