@@ -78,7 +78,11 @@ export class SentinelLinks {
   takePapers(next: Papers): void {
     const hasPledged = next.holding !== null && next.reign?.generation !== this.#papers.reign?.generation;
     this.#papers = next;
-    if (hasPledged) for (const { kept } of this.#sentinels.values()) kept.link.close('pledged to a recovered quorum');
+    if (hasPledged) {
+      // Whatever came from that quorum before was refused, and has to come again.
+      this.#held = null;
+      for (const { kept } of this.#sentinels.values()) kept.link.close('pledged to a recovered quorum');
+    }
     this.#keepLinks();
   }
 

@@ -23,6 +23,7 @@ afterEach(() => {
 class MemorySentinel {
   readonly supervisor = new Supervisor('run', 0);
   readonly links: NodeLinks;
+  reign = REIGN;
 
   constructor(group: Group, isLeading: boolean) {
     const { supervisor } = this;
@@ -31,7 +32,7 @@ class MemorySentinel {
       supervisor,
       secret: undefined,
       id: 'id',
-      reign: () => REIGN,
+      reign: () => this.reign,
       isLeading: () => isLeading,
       state: () => ({ topology: supervisor.topology, custody: null }),
       roster: () => ({ version: 1, sentinels: [] }),
@@ -60,6 +61,7 @@ class MemoryNode {
   report = FIRST_REPORT;
   updateCount = 0;
   readonly editions = new Editions();
+  readonly links: SentinelLinks;
   /** One for each sentinel. */
   readonly paths: { near: MemoryWire; far: MemoryWire; isCut: boolean; sent: number; received: number }[] = [];
 
@@ -82,9 +84,9 @@ class MemoryNode {
         this.updateCount++;
       },
       told: () => {},
-      complain: expect.unreachable,
+      complain: (text: string) => expect(text).toContain('pledged'),
     };
-    new SentinelLinks(parts, { reign: REIGN, holding: null, roster: null });
+    this.links = new SentinelLinks(parts, { reign: REIGN, holding: null, roster: null });
     this.run(1000);
     this.count();
   }
@@ -98,6 +100,7 @@ class MemoryNode {
         path.received += back.length;
         path.far.receive(forth);
         path.near.receive(back);
+        if (!path.near.isOpen) path.near.close();
       }
       if (left > 0) vi.advanceTimersByTime(1);
     }
@@ -184,4 +187,13 @@ test('a patch is never applied to another history that has the same version', ()
   node.run(5);
   expect(node.group).toEqual(restored.group);
   expect(node.group?.shards[1].master).not.toBeNull();
+});
+
+test('a node that pledges is sent its group again, since it may have refused it from that quorum before', () => {
+  const { node, sentinels } = linked(3);
+  const reign = { ...REIGN, generation: 1 };
+  for (const sentinel of sentinels) sentinel.reign = reign;
+  node.links.takePapers({ reign, holding: { group: null, epoch: 1 }, roster: null });
+  node.run(1000);
+  expect(node.updateCount).toBe(1);
 });
