@@ -15,6 +15,8 @@ import { Publisher, type PublisherParts, type Subscriber } from './publisher.ts'
 import { relationOf } from './relation.ts';
 
 const MAX_NODES_PER_GROUP = 4096;
+/** An opinion that suspects them all still fits into one gossip message. */
+const MAX_NODES = 16_384;
 const MAX_STRANGERS = 16;
 /** A refused node calls again four times a second. */
 const STRANGER_MS = 2000;
@@ -168,9 +170,11 @@ export class NodeLinks {
     const served = otherGroupServed(topology, node);
     if (served) return `${name} holds data of the group ${served.name}, so its --group must be that`;
     const group = findGroup(topology, node.group);
+    if (group && findNode(group, node.id)) return undefined;
+    if (topology.groups.reduce((sum, { nodes }) => sum + nodes.length, 0) >= MAX_NODES)
+      return `a quorum holds at most ${MAX_NODES} nodes`;
     if (!group) return hasRoomForGroup(topology) ? undefined : `a quorum holds at most ${MAX_GROUPS} groups`;
-    const isFull = group.nodes.length >= MAX_NODES_PER_GROUP && !findNode(group, node.id);
-    return isFull ? `a group holds at most ${MAX_NODES_PER_GROUP} nodes` : undefined;
+    return group.nodes.length >= MAX_NODES_PER_GROUP ? `a group holds at most ${MAX_NODES_PER_GROUP} nodes` : undefined;
   }
 
   #welcome({ node, holding }: Hello, nodeLink: NodeLink): Entry | undefined {

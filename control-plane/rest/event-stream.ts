@@ -5,12 +5,15 @@ import type { Sentinel } from '../sentinel.ts';
 
 /** Changes that come this close together are sent as one, after the failover that makes them has had the processor. */
 const GATHER_MS = 20;
+/** The view of a big deployment takes a while, and gets no more than this share of the time. */
+const TIME_SHARE = 0.1;
 const REPEAT_MS = 800;
 
 export async function addEventStream(api: FastifyInstance, sentinel: Sentinel): Promise<void> {
   const viewers = new Set<FastifyReply>();
   let last = { text: '', sentAt: 0 };
   let gathering = false;
+  let gatherMs = GATHER_MS;
 
   const send = (viewer: FastifyReply, text: string): void => {
     // Each event replaces the last, so a slow reader just misses some, and costs no memory.
@@ -20,7 +23,9 @@ export async function addEventStream(api: FastifyInstance, sentinel: Sentinel): 
 
   const broadcast = (): void => {
     gathering = false;
+    const startedAt = performance.now();
     const text = JSON.stringify(sentinel.topologyView());
+    gatherMs = Math.max(GATHER_MS, (performance.now() - startedAt) / TIME_SHARE);
     if (text === last.text && performance.now() - last.sentAt < REPEAT_MS) return;
     last = { text, sentAt: performance.now() };
     for (const viewer of viewers) send(viewer, text);
@@ -29,7 +34,7 @@ export async function addEventStream(api: FastifyInstance, sentinel: Sentinel): 
   sentinel.events.on('stepped', () => {
     if (viewers.size === 0 || gathering) return;
     gathering = true;
-    setTimeout(broadcast, GATHER_MS);
+    setTimeout(broadcast, gatherMs);
   });
 
   await api.register(fastifySSE, { serializer: String });
