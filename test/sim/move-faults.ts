@@ -49,7 +49,10 @@ function reshape(world: World, fits: (shards: number, replicas: number) => boole
     replicas: index % 3,
   })).filter(({ shards, replicas }) => shards * (1 + replicas) <= nodeCount && fits(shards, replicas));
   const shape = world.chance.pick(shapes);
-  return shape && declare(world, { ...shape, minInSync: 1 + world.chance.below(Math.min(shape.replicas + 1, 2)) });
+  // A shard that is short of copies takes no slots, so it cannot count on the nodes of one that is to go.
+  const shardCount = Math.max(world.group?.shards.length ?? 0, world.group?.spec?.shards ?? 0);
+  const mayNeedTwo = shape?.replicas > 0 && nodeCount >= 2 * shardCount;
+  return shape && declare(world, { ...shape, minInSync: mayNeedTwo && world.chance.of(0.5) ? 2 : 1 });
 }
 
 function moveSlots(world: World, tags: string[], to: number): () => void {
