@@ -143,7 +143,7 @@ export const OPERATOR_FAULTS: Record<string, Fault> = {
   },
 };
 
-/** A node that was forgotten comes back with its data, and is of no use until its directory is emptied. */
+/** A node that was forgotten or abandoned comes back with its data, and is of no use until its directory is emptied. */
 export function emptyForgottenNodes(world: World): void {
   for (const server of world.nodes) {
     const { isNamed, shard, group } = server.node?.supervision?.member ?? {};

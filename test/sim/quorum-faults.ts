@@ -132,7 +132,7 @@ export function operate(world: World): void {
     return;
   }
   endMaintenance(world);
-  if (world.counts['forget a node']) emptyForgottenNodes(world);
+  if (world.isOperated) emptyForgottenNodes(world);
   for (const id of gone) change(world, 'remove a node', (group, evidence) => planRemoval(group, id, evidence));
   for (const { id, master, nodes } of world.now >= world.mayAcceptLossFrom ? (world.group?.shards ?? []) : []) {
     // With all its nodes running, only what a remote one holds can keep a shard from electing.
