@@ -23,7 +23,10 @@ type Planner = (group: DeclaredGroup, evidence: Evidence, survey: GroupLoads) =>
 const nothing = (): void => {};
 
 function ask(world: World, what: string, action: Action): () => void {
-  const running = world.sentinels.filter(({ sentinel }) => sentinel);
+  // To a quorum that has lost every disk and is not rebuilt, a declaration would be of a new group.
+  const running = world.sentinels.filter(({ sentinel }) =>
+    world.needsRebuildCall ? sentinel?.state.custody : sentinel,
+  );
   world.chance.pick(running)?.request(what, (operator) => operator.perform(GROUP, action));
   return nothing;
 }
