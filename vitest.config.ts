@@ -2,7 +2,10 @@ import { defineConfig } from 'vitest/config';
 
 const limits = { testTimeout: 60_000, hookTimeout: 60_000 };
 /** These have no replicas, so nothing in them can take a starved process for a failed one. */
-const UNSUPERVISED = ['test/{engine,fuzz,history,node,promise,protocol,raft,sim,slots,types}/**/*.test.ts', 'test/*.test.ts'];
+const UNSUPERVISED = [
+  'test/{engine,fuzz,history,node,promise,protocol,raft,sim,slots,types}/**/*.test.ts',
+  'test/*.test.ts',
+];
 
 export default defineConfig({
   test: {
