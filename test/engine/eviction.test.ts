@@ -161,7 +161,7 @@ test('a large value that a snapshot has yet to save goes after all others', () =
   const snapshot = Snapshot.start(keyspace, new Follower());
   const evicted: string[] = [];
   keyspace.noticeListener = { wantedClasses: -1, notice: (_, __, key) => evicted.push(textOf(key)) };
-  while (keyspace.keyCount > 0) cache.victims.evictNext();
+  while (keyspace.keyCount > 0) if (cache.victims.evictNext() === 'held-up') snapshot?.step();
   snapshot?.complete();
   expect(evicted.indexOf('large')).toBe(hot.length);
 });
