@@ -16,6 +16,8 @@ import { finishQuarantine, quarantine } from './persistence/quarantine.ts';
 
 /** A command's path is many small functions, and V8's usual budget stops inlining them halfway. */
 const INLINING = '--max-inlined-bytecode-size=1000 --max-inlined-bytecode-size-cumulative=4000';
+/** Or a branch that only a function's first calls take is new to its compiled code later, which is then thrown away. */
+const EARLY_FEEDBACK = '--no-lazy-feedback-allocation';
 
 function readIdentity(settings: Settings<'node'>, logger: Logger): Identity {
   const read = (): Identity => new Identity(settings.dir, settings.appendonly ? settings.appendfsync : 'off');
@@ -47,6 +49,7 @@ export async function startNode(
 ): Promise<() => Promise<void>> {
   const { dir, bind, port, group, sentinels } = settings;
   setFlagsFromString(INLINING);
+  setFlagsFromString(EARLY_FEEDBACK);
   const credentials = { ...given, password: settings.requirepass || given.password };
   if ((group === undefined) !== (sentinels === undefined))
     throw new StartupError('--group and --sentinels go together');

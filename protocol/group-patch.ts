@@ -67,6 +67,9 @@ export function patchBetween(before: Group | undefined, after: Group): GroupPatc
   };
 }
 
+/** A spread would give each version a shape of its own, and V8 would compile the replication code anew for it. */
+const merged = (...parts: (object | undefined)[]): object => Object.assign({}, ...parts);
+
 function assembled(before: readonly object[], pieces: readonly Piece[]): readonly object[] {
   const items: object[] = [];
   const oldItem = (place: number): object => {
@@ -74,7 +77,7 @@ function assembled(before: readonly object[], pieces: readonly Piece[]): readonl
     return before[place];
   };
   for (const piece of pieces) {
-    if ('set' in piece) items.push(piece.from === undefined ? piece.set : { ...oldItem(piece.from), ...piece.set });
+    if ('set' in piece) items.push(merged(piece.from === undefined ? undefined : oldItem(piece.from), piece.set));
     else for (let taken = 0; taken < piece[1]; taken++) items.push(oldItem(piece[0] + taken));
   }
   return items.length === before.length && items.every((item, place) => item === before[place]) ? before : items;
@@ -86,5 +89,5 @@ export function patched(before: Group | undefined, { set, lists }: GroupPatch): 
     const pieces = lists[name];
     return [name, pieces ? assembled(before?.[name] ?? [], pieces) : before?.[name]];
   });
-  return { ...before, ...set, ...Object.fromEntries(assembledLists) };
+  return merged(before, set, Object.fromEntries(assembledLists)) as Group;
 }

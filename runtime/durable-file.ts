@@ -1,6 +1,17 @@
 // Small files that survive a power cut whole, each with the version of its format.
-import { closeSync, existsSync, fsyncSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  fsync,
+  fsyncSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname } from 'node:path';
+import { promisify } from 'node:util';
 import { StartupError } from './startup-error.ts';
 
 /** A file's content is not what Picket wrote, and no crash explains it. */
@@ -37,6 +48,11 @@ export function syncPath(path: string): void {
   }
 }
 
+export async function syncPathInBackground(path: string): Promise<void> {
+  const descriptor = openSync(path, 'r');
+  await promisify(fsync)(descriptor).finally(() => closeSync(descriptor));
+}
+
 /** After a crash the file holds either its old content or the new, never a mix. */
 export function replaceFile(path: string, content: string | Uint8Array): void {
   const temporary = `${path}.tmp`;
@@ -58,8 +74,12 @@ export function requireFormat(path: string, found: unknown, known: number): void
   );
 }
 
+export function versionedText(format: number, content: object): string {
+  return `${JSON.stringify({ format, ...content }, null, 2)}\n`;
+}
+
 export function writeVersioned(path: string, format: number, content: object): void {
-  replaceFile(path, `${JSON.stringify({ format, ...content }, null, 2)}\n`);
+  replaceFile(path, versionedText(format, content));
 }
 
 /** Reads what `writeVersioned` wrote, or undefined if there is no such file. */

@@ -13,6 +13,8 @@ import { Updates } from './updates.ts';
 const REPEATED_BYTES = 4096;
 /** With any other, a follower gives the leader this long. */
 const LEADER_FIRST_MS = 500;
+/** A seal tells others nothing that their clients can use, so they wait up to this long for the elections after it. */
+const ELECTIONS_MS = 50;
 const ROUND_MS = 10;
 const ROUND_BYTES = 1 << 20;
 /** What sending costs at the least, counted as bytes. */
@@ -44,6 +46,7 @@ export class Publisher {
   readonly #alarm = new Alarm(() => this.#sendRound());
   #topology = EMPTY_TOPOLOGY;
   #nextRoundAt = 0;
+  #isElecting = false;
 
   constructor(parts: PublisherParts) {
     this.#parts = parts;
@@ -72,12 +75,15 @@ export class Publisher {
   publish(topology: Topology): void {
     const differences = GROUPS.differences(this.#topology.groups, topology.groups);
     this.#topology = topology;
+    let isElecting = false;
     for (const [before, group] of differences) {
       const subscriptions = group && this.#subscriptions.get(group.name);
       if (!group || !subscriptions) continue;
+      isElecting ||= group.shards.some(({ master }) => master === null);
       const concerned = concernedBy(before, group);
       for (const [id, subscription] of subscriptions) this.#offer(subscription, group, concerned.has(id));
     }
+    if (differences.length > 0) this.#isElecting = isElecting;
     this.#planRound();
   }
 
@@ -111,7 +117,8 @@ export class Publisher {
   }
 
   get #delayMs(): number {
-    return this.#parts.isLeading() ? 0 : LEADER_FIRST_MS;
+    if (!this.#parts.isLeading()) return LEADER_FIRST_MS;
+    return this.#isElecting ? ELECTIONS_MS : 0;
   }
 
   #planRound(): void {
@@ -128,7 +135,7 @@ export class Publisher {
       const group = findGroup(this.#topology, subscription.subscriber.node.group);
       if (!group) continue;
       // The leader is getting through to this node, so it is left the later changes too.
-      if (delayMs > 0 && group.version > version && this.#holds(subscription.subscriber, version)) {
+      if (delayMs === LEADER_FIRST_MS && group.version > version && this.#holds(subscription.subscriber, version)) {
         this.#offer(subscription, group, false);
         continue;
       }

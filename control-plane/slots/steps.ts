@@ -19,7 +19,7 @@ import type { SlotEvidence } from './surveys.ts';
 /** An abort loses one move's work, and its data is on both shards until it ends. */
 const MOVE_BYTES = 256 << 20;
 /** A master that took in more at once would keep its clients waiting. */
-const MAX_IMPORTS = 4;
+const MAX_IMPORTS = 1;
 const LAST_SLOT_LULL_MS = 500;
 
 export interface NextMoves {

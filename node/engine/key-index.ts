@@ -2,7 +2,7 @@
 // and never needs twice the memory.
 import { invariant } from '../../runtime/invariant.ts';
 import { NO_REF } from './arena.ts';
-import { type IndexSize, KeyTable, MAX_BITS, MIN_BITS } from './key-table.ts';
+import { type IndexSize, KeyTable, MAX_BITS } from './key-table.ts';
 
 const splitting = new Int32Array(2 << MAX_BITS);
 
@@ -14,8 +14,8 @@ export class KeyIndex {
   #directory: KeyTable[];
   #depth = 0;
 
-  constructor(size: IndexSize) {
-    this.#directory = [new KeyTable(0, MIN_BITS, size)];
+  constructor(size: IndexSize, expectedCount: number) {
+    this.#directory = [new KeyTable(0, KeyTable.bitsFor(expectedCount), size)];
   }
 
   tableOf(hash: number): KeyTable {

@@ -41,6 +41,11 @@ export class KeyTable {
     size.bytes += extraBytesOf(bits);
   }
 
+  /** Enough for this many keys, as far as one table goes. */
+  static bitsFor(count: number): number {
+    return Math.min(MAX_BITS, Math.max(MIN_BITS, 32 - Math.clz32(count + Math.floor(count / 3))));
+  }
+
   get isFull(): boolean {
     return this.count >= 3 << (this.bits - 2);
   }
@@ -154,7 +159,7 @@ export class KeyTable {
     const end = this.endAfter(from);
     if (deadlines === undefined || this.earliestDeadline >= before) return end;
     const runHashes = 2 ** (32 - this.depth) / deadlines.length;
-    let run = this.#runOf(from);
+    let run = this.#runOf(from | 0);
     while (run < deadlines.length && deadlines[run] >= before) run++;
     if (run < deadlines.length) {
       const refs: Ref[] = [];
@@ -177,7 +182,7 @@ export class KeyTable {
   collect(from: number, span: number, refs: Ref[]): number {
     const { cells } = this;
     const mask = (2 << this.bits) - 1;
-    const firstHome = this.homeOf(from);
+    const firstHome = this.homeOf(from | 0);
     const endHome = Math.min(firstHome + 2 * span, cells.length);
     // `position` runs on past the table's end, since the last run may wrap around.
     for (let position = firstHome; position < endHome || cells[(position & mask) + 1] !== NO_REF; position += 2) {

@@ -232,7 +232,7 @@ export class Records {
     this.#countKey(key.slot, index, -1);
     this.#free(index, ref);
     table.vacate(cell);
-    if (table.isSparse) table.resize(table.bits - 1);
+    if (table.isSparse) table.resize(table.count === 0 ? MIN_BITS : table.bits - 1);
   }
 
   /** Adds about `wanted` records from the cursor on. A key that exists throughout a walk is met exactly once. */
@@ -310,8 +310,13 @@ export class Records {
   }
 
   #indexOf(slot: number): KeyIndex {
+    return this.#indexes[slot] ?? this.#addIndex(slot);
+  }
+
+  /** A move fills slot after slot, and most are about as big as the last, so their tables need not grow step by step. */
+  #addIndex(slot: number): KeyIndex {
     if (this.#indexes === NO_SLOTS) this.#indexes = NO_SLOTS.slice();
-    this.#indexes[slot] ??= new KeyIndex(this.indexSize);
+    this.#indexes[slot] = new KeyIndex(this.indexSize, slot > 0 && this.isHidden(slot) ? this.countIn(slot - 1) : 0);
     return this.#indexes[slot];
   }
 }

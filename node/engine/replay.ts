@@ -26,7 +26,7 @@ export interface ReplayTarget {
   beginEpoch(epoch: number, writer: string, shard: string): void;
   endSnapshot(): void;
   /** For frames from another shard, which may touch only the keys of these slots. */
-  readonly slotMask?: Uint8Array;
+  readonly slotMask?: Uint8Array | undefined;
 }
 
 const keyEndOf = (view: DataView, at: number): number => at + EFFECT_HEADER_BYTES + view.getUint16(at + 2, true);

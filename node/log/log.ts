@@ -37,17 +37,22 @@ export class Log {
   replicas: FrameSink | undefined;
   moves: FrameSink | undefined;
   readonly #live: ReplayTarget;
+  /** One object for all frames, since V8 compiles replay anew for each shape of target. */
+  readonly #adopting: ReplayTarget;
   #history: History = [];
 
   constructor(keyspace: Keyspace, backlog: Backlog | undefined) {
     this.keyspace = keyspace;
     this.backlog = backlog;
-    this.#live = {
+    const liveTarget = (): ReplayTarget => ({
       keyspace,
       stores: keyspace.stores,
       beginEpoch: (epoch, writer, shard) => this.#noteEpoch(epoch, writer, shard),
       endSnapshot: () => {},
-    };
+      slotMask: undefined,
+    });
+    this.#live = liveTarget();
+    this.#adopting = liveTarget();
   }
 
   get history(): History {
@@ -103,7 +108,7 @@ export class Log {
   adopt(frame: Slice, slotMask: Uint8Array): void {
     this.seal();
     try {
-      replayFrame(frame, { ...this.#live, slotMask });
+      replayFrame(frame, Object.assign(this.#adopting, { slotMask }));
     } catch (error) {
       // What was applied is in no log, so the replicas would keep keys that this node no longer knows of.
       for (const key of keysIn(slotMask, frame)) this.keyspace.databases[0].disown(key);

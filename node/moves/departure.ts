@@ -3,7 +3,7 @@ import type { GroupSpec } from '../../protocol/topology.ts';
 import { NO_VOLUME, type Volume } from './move-frames.ts';
 
 /** What the target has yet to work through stands before its own clients' writes, so it is kept to a few milliseconds. */
-const WINDOW_BYTES = 512 * 1024;
+const WINDOW_BYTES = 384 * 1024;
 /** Writes that come faster than the target takes them pile up here. The largest frame does not count. */
 const MAX_UNHELD_BYTES = 256 << 20;
 /** How long the pause is put off in the hope that the target catches up, and so makes it short. */
@@ -68,8 +68,8 @@ export class Departure {
     return this.#unheld('snapshot') < WINDOW_BYTES && (isAwaited || this.#debtAt(now) === 0);
   }
 
-  /** Call often. `isUnrivalled` once no earlier master can be serving reads. True if the slots have just been paused. */
-  settle(isUnrivalled: boolean, now: number): boolean {
+  /** Call often, with whether the rest of the node could let the slots go. True if the slots have just been paused. */
+  settle(mayLetGo: boolean, now: number): boolean {
     const { downAfterMs, busyAfterMs } = this.pace;
     const owedMs = now - this.#owedSince;
     if (this.isPaused && owedMs > Math.max(DECISION_MS, 2 * downAfterMs)) this.fail('it was not decided in time');
@@ -77,7 +77,7 @@ export class Departure {
     if (owesAnswer && owedMs > downAfterMs + busyAfterMs) this.fail('the target does not answer');
     if (this.isPaused || this.error !== undefined || !this.hasWalked) return false;
     const isClose = this.#unheld('changes') < WINDOW_BYTES || now > this.#walkedAt + CATCH_UP_MS;
-    this.isPaused = isUnrivalled && isClose && this.#unheld('snapshot') === 0 && this.#debtAt(now) === 0;
+    this.isPaused = mayLetGo && isClose && this.#unheld('snapshot') === 0 && this.#debtAt(now) === 0;
     if (this.isPaused) this.#owedSince = now;
     return this.isPaused;
   }

@@ -62,7 +62,9 @@ export class Moves implements FrameSink {
       if (slots !== owned.slots) owned = { slots, mask: maskOf(slots) };
       return owned.mask[slot] === 1 || this.#imports.some(({ mask, arrival }) => mask[slot] === 1 && arrival.keepsKeys);
     };
-    this.#purge = new Purge({ ...parts, isWanted });
+    const mayLinger = (): boolean =>
+      parts.member.group?.reassignment?.orders.every(({ to }) => to !== parts.member.shard?.id) === true;
+    this.#purge = new Purge({ ...parts, isWanted, mayLinger });
   }
 
   get isActive(): boolean {

@@ -9,14 +9,18 @@ import type { MoveHost } from './move-host.ts';
 const SLICE_MS = 0.5;
 const STEP_KEYS = 64;
 /** Between slices. Nothing waits for these deletions but an import of the same slots, so clients come first. */
-const REST_MS = 1;
+const REST_MS = 4;
 /** The deletions that the replicas have yet to confirm stand before clients' writes. */
-const WINDOW_BYTES = 256 * 1024;
+const WINDOW_BYTES = 32 * 1024;
 /** Replicas hear of a handover from the sentinels. One that saw the deletions first would tell readers that keys are missing. */
 const GRACE_MS = 250;
+/** Deleting a key costs about as much as moving it, and nodes often share processors, so further moves go first. */
+const LONGEST_GRACE_MS = 5000;
 
 export interface PurgeParts extends MoveHost {
   isWanted(slot: number): boolean;
+  /** More slots are to move, and none of them to this shard, which might need the room. */
+  mayLinger(): boolean;
 }
 
 export class Purge {
@@ -40,9 +44,10 @@ export class Purge {
   }
 
   /** For slots that may just have been handed over. */
-  spareBriefly(mask: Uint8Array): void {
+  spareBriefly(mask: Uint8Array, leftMs = LONGEST_GRACE_MS): void {
     this.#spared.add(mask);
     setTimeout(() => {
+      if (leftMs > GRACE_MS && this.#parts.mayLinger()) return this.spareBriefly(mask, leftMs - GRACE_MS);
       this.#spared.delete(mask);
       this.lookAgain();
       this.advance(this.#safeOffset);
@@ -58,7 +63,7 @@ export class Purge {
   get #mayWork(): boolean {
     const { deletesExpired, stores } = this.#parts.log.keyspace;
     if (!this.#mayHaveWork || !deletesExpired || stores[0].records.hiddenSlots.size === 0) return false;
-    return this.#lastOffset < Math.max(0, this.#safeOffset) + WINDOW_BYTES;
+    return this.#parts.knowsSlotsDurably() && this.#lastOffset < Math.max(0, this.#safeOffset) + WINDOW_BYTES;
   }
 
   #runSlice(): void {

@@ -122,10 +122,10 @@ export class SlotExport {
   #settle(): void {
     if (this.#isStopped) return;
     const { departure } = this;
-    const { log, changed, isUnrivalled } = this.#parts;
+    const { log, changed, isUnrivalled, knowsSlotsDurably } = this.#parts;
     // What has run but is in no frame yet must be forwarded before the pause ends that.
     if (departure.hasWalked && !departure.isPaused) log.seal();
-    if (departure.settle(isUnrivalled(), performance.now())) {
+    if (departure.settle(isUnrivalled() && knowsSlotsDurably(), performance.now())) {
       this.#sendEnd();
       changed();
     } else if (departure.error !== undefined) {

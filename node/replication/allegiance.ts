@@ -8,10 +8,12 @@ import {
   type NodeId,
   type NodeRecord,
   nodesOf,
+  type Shard,
   shardOf,
 } from '../../protocol/topology.ts';
-import { DamageError, readVersioned, writeVersioned } from '../../runtime/durable-file.ts';
+import { DamageError, readVersioned, versionedText } from '../../runtime/durable-file.ts';
 import { StartupError } from '../../runtime/startup-error.ts';
+import { InterimFile } from './interim-file.ts';
 
 export const ALLEGIANCE_FILE = 'quorum.json';
 const FORMAT = 1;
@@ -31,17 +33,25 @@ export function sameReign(left: Reign, right: Reign): boolean {
   return left.lineage === right.lineage && left.generation === right.generation;
 }
 
-/**
- * What a rebuild believes of this node, and so what it must store before it acts: its slots, and every node that it may
- * send data to. No failover changes that, so none waits for this file.
- */
-function outlineOf(group: Group, self: NodeId): string {
-  const own = shardOf(group, self);
-  const targets = group.moves.flatMap(({ from, to }) => (from === own?.id ? (findShard(group, to) ?? []) : []));
-  const teams = [...(own ? [own] : []), ...targets].map((shard) =>
-    nodesOf(group, shard).map(({ id, remote }) => [id, remote, remote && shard.inSync.some((each) => each.id === id)]),
+function teamOf(group: Group, shard: Shard | undefined): unknown {
+  const isMember = (id: NodeId): boolean => shard?.inSync.some((member) => member.id === id) === true;
+  return (
+    shard && [shard.id, shard.fate, nodesOf(group, shard).map(({ id, remote }) => [id, remote, remote && isMember(id)])]
   );
-  return JSON.stringify([group.spec, own?.id, own?.slots, own?.fate, teams]);
+}
+
+/** What a rebuild believes of the node's shard. No failover changes it, so none waits for this file. */
+function outlineOf(group: Group, self: NodeId): string {
+  return JSON.stringify([group.spec?.kind, group.spec?.durability, teamOf(group, shardOf(group, self))]);
+}
+
+/** What it believes of the shard's slots: which they are, and to which nodes they may have gone. */
+function holdingsOf(group: Group, self: NodeId): string {
+  const own = shardOf(group, self);
+  const targets = group.moves.flatMap(({ from, to }) =>
+    from === own?.id ? [teamOf(group, findShard(group, to))] : [],
+  );
+  return JSON.stringify([group.spec, own?.slots, targets]);
 }
 
 /** What can be stored once the group is quiet. */
@@ -73,22 +83,47 @@ function readStored(path: string, id: string): Stored {
   }
 }
 
+/** A power cut may have torn an interim copy, or brought back one that the file has overtaken. */
+function readNewest({ path, waiting }: InterimFile, id: string): Stored {
+  let newest = readStored(path, id);
+  for (const next of waiting) {
+    try {
+      const { reign, copy } = readOwn(next, id);
+      const isNewer =
+        copy && newest.copy?.generation === copy.generation && copy.group.version > newest.copy.group.version;
+      if (isNewer && reign?.deployment === newest.reign?.deployment) newest = { ...newest, copy };
+    } catch (error) {
+      if (!(error instanceof DamageError)) throw error;
+    }
+  }
+  return newest;
+}
+
 export class Allegiance {
-  readonly #path: string;
+  readonly #file: InterimFile;
   readonly #node: NodeRecord;
   readonly #warn: (text: string) => void;
+  /** What has been written, and the latest of that which is synced. */
   #stored: Stored;
+  #synced: Stored;
   #current: Stored;
+  #isBehind = false;
 
   /** `deployment` is the one in the node's identity, which has the last word. */
   constructor(dir: string, node: NodeRecord, deployment: string | null, warn: (text: string) => void) {
-    this.#path = join(dir, ALLEGIANCE_FILE);
+    this.#file = new InterimFile(join(dir, ALLEGIANCE_FILE));
     this.#node = node;
     this.#warn = warn;
-    this.#stored = readStored(this.#path, node.id);
+    this.#stored = this.#synced = readNewest(this.#file, node.id);
     const { reign, roster } = this.#stored;
     const founding = deployment === null ? null : { deployment, lineage: deployment, generation: 0 };
     this.#current = reign?.deployment === deployment ? this.#stored : { reign: founding, roster, copy: null };
+    if (this.#file.waiting.length > 0) this.#tryToStore();
+  }
+
+  /** Until then the node must neither let slots go nor delete their keys, or a rebuild could look for them here. */
+  get knowsSlotsDurably(): boolean {
+    return this.#synced === this.#stored && !this.#isBehind;
   }
 
   get reign(): Reign | null {
@@ -127,13 +162,17 @@ export class Allegiance {
     this.#store({ ...this.#current, reign });
   }
 
-  /** Call before acting on the group: a master must not send data to a node that its stored copy does not name. */
-  noteGroup(from: Reign, group: Group): void {
+  /**
+   * Call before acting on the group: a master must not send data to a node that its stored copy does not name. A change
+   * of slots is synced as the writes to them are, so at once only if `syncsEachWrite`.
+   */
+  noteGroup(from: Reign, group: Group, syncsEachWrite = false): void {
     const serves = includesMember(group.nodes, this.#node) && shardOf(group, this.#node.id);
     if (!serves && this.#current.copy?.group.name !== group.name) return;
     this.#current = { ...this.#current, reign: from, copy: { generation: from.generation, group } };
     const { copy } = this.#stored;
-    if (copy?.generation !== from.generation || this.#outlinesDiffer(copy.group, group)) this.#tryToStore();
+    if (copy?.generation !== from.generation || this.#differ(outlineOf, copy.group, group)) this.#tryToStore();
+    else if (this.#differ(holdingsOf, copy.group, group)) this.#tryToStore(syncsEachWrite);
   }
 
   /** Returns whether it is news. */
@@ -151,14 +190,13 @@ export class Allegiance {
   /** Stores what could wait, and what failed before. Call it when the group has been quiet for a while. */
   tidy(): void {
     const [now, then] = [this.#current.copy?.group, this.#stored.copy?.group];
-    if (this.#current.roster !== this.#stored.roster || (now && !then)) this.#tryToStore();
+    if (this.#isBehind || this.#current.roster !== this.#stored.roster || (now && !then)) this.#tryToStore();
     else if (!now || !then || now === then) return;
-    else if (now.version - then.version > VERSION_DRIFT) this.#tryToStore();
-    else if (this.#outlinesDiffer(now, then) || detailsOf(now) !== detailsOf(then)) this.#tryToStore();
+    else if (now.version - then.version > VERSION_DRIFT || this.#differ(detailsOf, now, then)) this.#tryToStore(false);
   }
 
-  #outlinesDiffer(one: Group, other: Group): boolean {
-    return outlineOf(one, this.#node.id) !== outlineOf(other, this.#node.id);
+  #differ(aspectOf: (group: Group, self: NodeId) => string, one: Group, other: Group): boolean {
+    return aspectOf(one, this.#node.id) !== aspectOf(other, this.#node.id);
   }
 
   #obeys(from: Reign): boolean {
@@ -167,16 +205,37 @@ export class Allegiance {
   }
 
   /** A full disk must not keep a node from following its topology, which is how it hands over. */
-  #tryToStore(): void {
+  #tryToStore(waitsForDisk = true): void {
     try {
-      this.#store(this.#current);
+      if (waitsForDisk) this.#store(this.#current);
+      else this.#storeSoon(this.#current);
     } catch (error) {
-      this.#warn(`the node's copy of its group cannot be stored: ${(error as Error).message}`);
+      this.#noteFailure(error as Error);
     }
   }
 
+  #noteFailure({ message }: Error): void {
+    this.#isBehind = true;
+    this.#warn(`the node's copy of its group cannot be stored: ${message}`);
+  }
+
   #store(stored: Stored): void {
-    writeVersioned(this.#path, FORMAT, { owner: this.#node.id, ...stored });
-    this.#stored = this.#current = stored;
+    this.#file.replace(this.#textOf(stored));
+    this.#stored = this.#synced = this.#current = stored;
+    this.#isBehind = false;
+  }
+
+  #storeSoon(stored: Stored): void {
+    this.#file.replaceSoon(this.#textOf(stored)).then(
+      () => {
+        if (this.#stored === stored) this.#synced = stored;
+      },
+      (error) => this.#noteFailure(error),
+    );
+    this.#stored = stored;
+  }
+
+  #textOf(stored: Stored): string {
+    return versionedText(FORMAT, { owner: this.#node.id, ...stored });
   }
 }

@@ -111,6 +111,7 @@ export class Supervision {
       member: this.member,
       secret: dataSecret,
       deployment: () => identity.deployment,
+      knowsSlotsDurably: () => this.#allegiance.knowsSlotsDurably,
       reportNow: () => this.#thread.postMessage(this.#toThread(true)),
       changed,
     });
@@ -223,7 +224,8 @@ export class Supervision {
       log.shard = `${deployment} ${group.name} ${shard.id}`;
     }
     const hasNewPapers = this.#allegiance.reign === null || this.#allegiance.holding(0) !== null;
-    this.#allegiance.noteGroup(reign, group);
+    const isAlone = group.spec?.durability === 'sync' && shard?.inSync.length === 1;
+    this.#allegiance.noteGroup(reign, group, isAlone || log.keyspace.settings.appendfsync === 'always');
     this.#tidyDueAt = performance.now() + QUIET_MS;
     log.seal();
     member.adopt(group, performance.now());

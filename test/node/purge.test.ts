@@ -19,7 +19,14 @@ test('slots that were just handed over go last, and by themselves', () => {
   for (const key of keys) db.setString(key, key, NO_DEADLINE);
   keyspace.showSlots(maskOf([]));
 
-  const purge = new Purge({ log, changed() {}, logged: () => log.seal(), isWanted: (slot) => slot === imported.slot });
+  const purge = new Purge({
+    log,
+    changed() {},
+    knowsSlotsDurably: () => true,
+    mayLinger: () => false,
+    logged: () => log.seal(),
+    isWanted: (slot) => slot === imported.slot,
+  });
   purge.spareBriefly(maskOf([[handedOver.slot, handedOver.slot]]));
   purge.lookAgain();
   purge.advance(log.endOffset);
