@@ -1,6 +1,6 @@
 // Cuts a group's orders into the moves that can begin now, and says what holds up the rest. Pure.
 import { formatAddress } from '../../protocol/address.ts';
-import { countSlots, eachSlot, firstSlots, type Slots, unionOf, withoutSlots } from '../../protocol/slot-ranges.ts';
+import { countSlots, eachSlot, firstSlots, type Slots } from '../../protocol/slot-ranges.ts';
 import {
   findNode,
   findShard,
@@ -8,7 +8,6 @@ import {
   includesMember,
   type Move,
   nodesOf,
-  type Order,
   type Shard,
 } from '../../protocol/topology.ts';
 import type { Evidence } from '../health/evidence.ts';
@@ -18,8 +17,6 @@ import type { SlotEvidence } from './surveys.ts';
 
 /** An abort loses one move's work, and its data is on both shards until it ends. */
 const MOVE_BYTES = 256 << 20;
-/** A master that took in more at once would keep its clients waiting. */
-const MAX_IMPORTS = 1;
 const LAST_SLOT_LULL_MS = 500;
 
 export interface NextMoves {
@@ -66,25 +63,20 @@ function firstPartOf(due: Slots, sizes: Sizes, freeBytes: number): Slots {
 /** What can go now of the slots that are due from a source with keys. If it is none, perhaps why. */
 function partFor(
   group: Group,
-  order: Order,
-  { from, slots: due }: Pick<Move, 'from' | 'slots'>,
-  imports: readonly Move[],
+  source: Shard,
+  target: Shard,
+  due: Slots,
   evidence: SlotEvidence,
 ): { slots: Slots; lack?: string } {
-  const room = roomIn(group, findShard(group, order.to) as Shard, evidence) as Room;
-  const sources = [from, ...imports.map((move) => move.from)].map((id) => findShard(group, id) as Shard);
-  const held = sources.map((source) => bytesHeldBy(group, source, evidence));
-  // No survey is needed where even all that the sources hold would do.
-  if (held[0] <= MOVE_BYTES && held.reduce((sum, bytes) => sum + bytes) <= room.bytes) return { slots: due };
-  const loads = sources.map((source) => evidence.surveys?.loadsOf(source));
-  if (sources.some((source, index) => !loads[index] && evidence.surveys?.isAwaiting(source))) return { slots: [] };
-  const surveyed = bytesBySlot(loads.flatMap((known) => known ?? []));
-  const [sizes, ...others] = sources.map((source) => sizesIn(group, source, evidence, surveyed));
-  const comingBytes = imports.reduce((sum, { slots }, index) => sum + bytesIn(slots, others[index]), 0);
-  const slots = firstPartOf(due, sizes, room.bytes - comingBytes);
-  // What has arrived of other imports counts twice, so there may be room once they end.
-  if (slots.length > 0 || imports.length > 0) return { slots };
-  return { slots, lack: describeLack(room, bytesIn(due, sizes) - room.bytes, `those from shard ${from}`) };
+  const room = roomIn(group, target, evidence) as Room;
+  // No survey is needed where even all that the source holds would do.
+  if (bytesHeldBy(group, source, evidence) <= Math.min(MOVE_BYTES, room.bytes)) return { slots: due };
+  const loads = evidence.surveys?.loadsOf(source);
+  if (!loads && evidence.surveys?.isAwaiting(source)) return { slots: [] };
+  const sizes = sizesIn(group, source, evidence, bytesBySlot(loads ?? []));
+  const slots = firstPartOf(due, sizes, room.bytes);
+  if (slots.length > 0) return { slots };
+  return { slots, lack: describeLack(room, bytesIn(due, sizes) - room.bytes, `those from shard ${source.id}`) };
 }
 
 /**
@@ -115,21 +107,19 @@ export function nextMoves(group: Group, evidence: SlotEvidence): NextMoves {
     const target = findShard(group, order.to);
     if (!target || !isFit(target, unfitnessOf(group, target, evidence) ?? wantOfCopies(group, target, evidence)))
       continue;
-    const imports = busy.filter(({ to }) => to === target.id);
-    const waiting = withoutSlots(order.slots, unionOf(...imports.map(({ slots }) => slots)));
-    for (const [source, ordered] of holdingsOf(waiting)) {
+    // Taking slots in costs more than sending them, so a second move at once would only hold up the first's handover.
+    if (busy.some(({ to }) => to === target.id)) continue;
+    for (const [source, ordered] of holdingsOf(order.slots)) {
       const hasKeys = source.fate !== 'abandoned';
-      if (imports.length >= MAX_IMPORTS || (hasKeys && (isHeld || busy.some(({ from }) => from === source.id))))
-        continue;
+      if (hasKeys && (isHeld || busy.some(({ from }) => from === source.id))) continue;
       const due = hasKeys ? sparingLastSlot(ordered, group, source, evidence) : ordered;
       if (due.length === 0 || (hasKeys && !isFit(source, unfitnessOf(group, source, evidence)))) continue;
-      const { slots, lack } = hasKeys
-        ? partFor(group, order, { from: source.id, slots: due }, imports, evidence)
-        : { slots: due };
+      const { slots, lack } = hasKeys ? partFor(group, source, target, due, evidence) : { slots: due };
       if (!isFit(target, lack) || slots.length === 0) continue;
       const id = `${group.version}.${source.id}.${target.id}`;
       const move = { id, from: source.id, to: target.id, fromEpoch: source.epoch, toEpoch: target.epoch, slots };
-      for (const list of [moves, busy, imports]) list.push(move);
+      for (const list of [moves, busy]) list.push(move);
+      break;
     }
   }
   return { moves, obstacles: [...obstacles] };

@@ -43,11 +43,22 @@ interface Sentinel {
   askedAt: number | undefined;
   /** What it knows from the heartbeats on the present link. */
   knows: { readonly report: NodeReport | undefined; readonly held: Held | null; readonly stuckMs: number };
+  /** When it was last sent a change of the report. */
+  toldAt: number;
   lastComplaint: string;
 }
 
 const PATIENCE_MS = 10_000;
 const UNREADABLE = 'the node cannot read a message';
+/** Under load these change all the time and decide nothing at once, so by themselves they go out only this often. */
+const FIGURES = ['position', 'keys', 'usedBytes', 'roomBytes'];
+const FIGURES_MS = 450;
+
+function changesOnlyFigures(before: NodeReport, changes: Partial<NodeReport>): boolean {
+  const { position = before.position, keys = before.keys } = changes;
+  const isAlike = position?.epoch === before.position?.epoch && (keys === 0) === (before.keys === 0);
+  return isAlike && Object.keys(changes).every((name) => FIGURES.includes(name));
+}
 
 export class SentinelLinks {
   readonly #parts: SentinelLinksParts;
@@ -106,12 +117,22 @@ export class SentinelLinks {
     const [report, held] = [this.#parts.report(), this.#held];
     // The main thread reports at every heartbeat interval, so the age of its report says how long it has been stuck.
     const stuckMs = Math.max(0, Math.floor(this.#parts.reportAgeMs() - heartbeatMs(this.#downAfterMs)));
-    const changes = knows.report === report ? undefined : knows.report ? changedFields(knows.report, report) : report;
+    const changes = this.#changesFor(sentinel, report);
     const hasNews = changes !== undefined || held !== knows.held || stuckMs !== knows.stuckMs;
-    sentinel.knows = { report, held, stuckMs };
+    sentinel.knows = { report: changes ? report : knows.report, held, stuckMs };
     const news = hasNews && { stuckMs: stuckMs || undefined, held: (held !== knows.held && held) || undefined };
     if (news) kept.link.send({ type: 'heartbeat', ...news, report: changes });
     if (asks || !news) kept.link.sendBinary(asks ? LinkFrame.question : LinkFrame.beat, NO_PAYLOAD);
+  }
+
+  #changesFor(sentinel: Sentinel, report: NodeReport): Partial<NodeReport> | undefined {
+    const known = sentinel.knows.report;
+    const changes = known === report ? undefined : known ? changedFields(known, report) : report;
+    const now = performance.now();
+    if (!changes || (known && now < sentinel.toldAt + FIGURES_MS && changesOnlyFigures(known, changes)))
+      return undefined;
+    sentinel.toldAt = now;
+    return changes;
   }
 
   #read(message: FromSentinel, from: Sentinel): void {
@@ -160,6 +181,7 @@ export class SentinelLinks {
       heardAt: 0,
       askedAt: undefined,
       knows: { report: undefined, held: null, stuckMs: 0 },
+      toldAt: 0,
       lastComplaint: '',
       kept: new KeptLink<FromSentinel, ToSentinel>(address, secret, {
         opened: () => {

@@ -77,6 +77,7 @@ function masterIn(lab: Lab, log: Log): { member: ShardMember; links: ReplicaLink
     logged: () => log.seal(),
     isFull: () => false,
     offerLibrary: ignore,
+    knowsSlotsDurably: () => true,
     reportNow: ignore,
     shownChanged: ignore,
   });

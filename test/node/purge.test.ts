@@ -35,3 +35,29 @@ test('slots that were just handed over go last, and by themselves', () => {
   vi.advanceTimersByTime(100);
   expect(keys.map((key) => db.has(key))).toEqual([true, false, false]);
 });
+
+test('they also wait for the other moves, though not for long, and for the disk to know of the handover', () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const log = emptyLog();
+  const { keyspace } = log;
+  const [db] = keyspace.databases;
+  keyspace.clear(true);
+  keyspace.deletesExpired = true;
+  const key = db.keyOf(sliceOfText('handed over'));
+  db.setString(key, key, NO_DEADLINE);
+  keyspace.showSlots(maskOf([]));
+
+  let isStored = true;
+  const host = { log, changed() {}, logged: () => log.seal(), knowsSlotsDurably: () => isStored };
+  const purge = new Purge({ ...host, mayLinger: () => true, isWanted: () => false });
+  purge.spareBriefly(maskOf([[key.slot, key.slot]]));
+  vi.advanceTimersByTime(4900);
+  isStored = false;
+  vi.advanceTimersByTime(60_000);
+  expect(db.has(key)).toBe(true);
+  isStored = true;
+  purge.advance(log.endOffset);
+  vi.advanceTimersByTime(10);
+  expect(db.has(key)).toBe(false);
+});

@@ -1,8 +1,8 @@
 // Rebuilding a group from its nodes' copies, and what a node stores for that.
 
-import { mkdirSync, readFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { planDeclaration } from '../../control-plane/actions/declaration.ts';
 import { MAX_DELETED_GROUPS, planPurges } from '../../control-plane/actions/deletion.ts';
 import { relationOf } from '../../control-plane/links/relation.ts';
@@ -11,7 +11,7 @@ import { rebuildingsOf, rebuilt, type Witness } from '../../control-plane/recove
 import { RollbackWatch } from '../../control-plane/recovery/rollback.ts';
 import { MAX_GROUPS } from '../../control-plane/requests.ts';
 import { applyChange, EMPTY_TOPOLOGY } from '../../control-plane/topology/changes.ts';
-import { newShard, sealed } from '../../control-plane/topology/shard-steps.ts';
+import { newShard, sealed, withSlots } from '../../control-plane/topology/shard-steps.ts';
 import { ALLEGIANCE_FILE, Allegiance } from '../../node/replication/allegiance.ts';
 import { blankGroup, type Group, includesMember, type NodeRecord } from '../../protocol/topology.ts';
 import { newDirectory } from './sentinels.ts';
@@ -180,4 +180,29 @@ test('a pledge outlives a restart, and is not made unless it is stored', () => {
   mkdirSync(join(dir, `${ALLEGIANCE_FILE}.tmp`));
   expect(() => after.pledge({ ...SECOND, generation: 6 })).toThrow('EISDIR');
   expect(after.reign).toEqual(SECOND);
+});
+
+test('a change of slots outlasts the process at once, and takes the place of the file once it is synced', async () => {
+  const dir = newDirectory();
+  const before = new Allegiance(dir, a, null, expect.unreachable);
+  const group = groupOf(1, [a, b]);
+  const withLastSlot = (last: number) => ({
+    ...group,
+    version: last,
+    shards: [withSlots(group.shards[0], [[0, last]])],
+  });
+  before.noteGroup(FIRST, group);
+  for (const last of [2, 3]) before.noteGroup(FIRST, withLastSlot(last));
+  expect(before.knowsSlotsDurably).toBe(false);
+
+  const crashed = newDirectory();
+  cpSync(dir, crashed, { recursive: true });
+  writeFileSync(join(crashed, `${ALLEGIANCE_FILE}.next-9`), '{"torn');
+  expect(new Allegiance(crashed, a, 'ours', expect.unreachable).seen.seenVersion).toBe(3);
+
+  await vi.waitUntil(() => before.knowsSlotsDurably, 30_000);
+  for (const each of [dir, crashed]) {
+    expect(readdirSync(each)).toEqual([ALLEGIANCE_FILE]);
+    expect(JSON.parse(readFileSync(join(each, ALLEGIANCE_FILE), 'utf8')).copy.group.version).toBe(3);
+  }
 });

@@ -137,6 +137,22 @@ test('a heartbeat is a few bytes, and otherwise only what changed', () => {
   for (const { supervisor } of sentinels) expect(supervisor.reportOf(record)).toEqual(node.report);
 });
 
+test('figures that change all the time go twice a second, and any other news brings them at once', () => {
+  const { node, record, sentinels } = linked(3);
+  const keysHeard = new Set();
+  for (let keys = 1; keys <= 20; keys++) {
+    node.report = { ...node.report, keys };
+    node.run(100);
+    keysHeard.add(sentinels[0].supervisor.reportOf(record)?.keys);
+  }
+  expect([keysHeard.size >= 4, keysHeard.size <= 6]).toEqual([true, true]);
+  for (const change of [{ keys: 0 }, { keys: 1 }, { keys: 2, leaving: true }]) {
+    node.report = { ...node.report, ...change };
+    node.run(110);
+    expect(sentinels[0].supervisor.reportOf(record)).toEqual(node.report);
+  }
+});
+
 test.each([2, 250])("a change of a node's own shard comes at once, and is as small with %i shards", (shardCount) => {
   const { node, seal, sentinels } = linked(shardCount);
   seal(0);

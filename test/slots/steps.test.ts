@@ -42,12 +42,12 @@ test('a source that does not answer is waited for briefly, and then its slots co
   expect(nextMoves(scene.group, scene).moves.map(({ slots }) => slots)).toEqual([[[0, 44]]]);
 });
 
-test('as much goes as fits in the fullest live node, less its reserve and its other imports', () => {
-  const scene = ordered([[80, 149]], () => MB);
+test('as much goes as fits in the fullest live node, less its reserve, and from one source at a time', () => {
+  const scene = ordered([[50, 149]], () => MB);
   scene.rooms.set('2.1', 50 * MB);
-  expect(next(scene)).toEqual({ moves: [[[80, 99]], [[100, 124]]], obstacles: [] });
+  expect(next(scene)).toEqual({ moves: [[[50, 94]]], obstacles: [] });
   scene.dead.add('2.1');
-  expect(next(scene).moves).toEqual([[[80, 99]], [[100, 149]]]);
+  expect(next(scene).moves).toEqual([[[50, 99]]]);
 });
 
 test('a slot that does not fit waits, and the obstacle says what is missing where', () => {
