@@ -1,5 +1,7 @@
 // A group's status, and what it is waiting for. Pure.
+
 import { formatAddress } from '../protocol/address.ts';
+import { isBelowMinimum } from '../protocol/copies.ts';
 import type { GroupView } from '../protocol/rest.ts';
 import { countSlots } from '../protocol/slot-ranges.ts';
 import { findNode, type Group, includesMember, type NodeRecord, nodesOf, type Shard } from '../protocol/topology.ts';
@@ -8,7 +10,7 @@ import type { Evidence } from './health/evidence.ts';
 import { reconcile } from './placement/reconciler.ts';
 import { shortfallsOf } from './placement/shortfalls.ts';
 import type { DeclaredGroup } from './requests.ts';
-import { lacksCopies, nextMoves } from './slots/steps.ts';
+import { nextMoves } from './slots/steps.ts';
 import type { SlotEvidence } from './slots/surveys.ts';
 
 export interface Knowledge extends SlotEvidence {
@@ -62,7 +64,7 @@ function waitsOf(group: DeclaredGroup, shard: Shard, evidence: Evidence): string
     return trouble ? [`${name}: ${formatAddress(node)} ${trouble}.`] : [];
   });
   const { minInSync } = group.spec;
-  if (lacksCopies(group, shard)) waits.push(`${name} refuses writes until ${minInSync} nodes are in sync.`);
+  if (isBelowMinimum(group, shard)) waits.push(`${name} refuses writes until ${minInSync} nodes are in sync.`);
   if (shard.switchoverTo !== null) waits.push(`${name} is switching over.`);
   return waits;
 }
@@ -119,7 +121,7 @@ export function statusOf(group: DeclaredGroup, knowledge: Knowledge): Pick<Group
   const hasFailed = (node: NodeRecord): boolean =>
     knowledge.healthOf(node) !== 'up' || Boolean(knowledge.reportOf(node)?.logError);
   const isImpaired = (shard: Shard): boolean =>
-    nodesOf(group, shard).some(hasFailed) || (shard.slots.length > 0 && lacksCopies(group, shard));
+    nodesOf(group, shard).some(hasFailed) || (shard.slots.length > 0 && isBelowMinimum(group, shard));
   const isDegraded =
     work.length > 0
       ? shards.some((shard) => shard.fate !== 'abandoned' && isImpaired(shard))

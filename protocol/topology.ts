@@ -47,6 +47,8 @@ export interface Shard {
   readonly switchoverTo: NodeId | null;
   /** Nodes that are to leave the shard, once the master has taken them out of the in-sync set. */
   readonly leaving: readonly NodeId[];
+  /** The default `minInSync` has risen past it. It takes writes alone, as it did, until it has had a second member. */
+  readonly awaitsSecond: boolean;
   /** The other two give up their slots and then go. An abandoned one has lost its data, and never gets a master again. */
   readonly fate: 'kept' | 'retiring' | 'abandoned';
 }

@@ -6,14 +6,17 @@ import {
   DEFAULT_DOWN_AFTER_MS,
   DEFAULT_REPLACE_AFTER_MS,
   findGroup,
+  type Group,
   type GroupSpec,
+  type Shard,
   type Topology,
 } from '../../protocol/topology.ts';
 import { problems } from '../problems.ts';
 import { isFormed } from '../recovery/custody.ts';
-import { hasRoomForGroup, isDeleted, MAX_GROUPS } from '../requests.ts';
+import { hasRoomForGroup, isDeleted, MAX_GROUPS, placing } from '../requests.ts';
 import { DEFAULT_BALANCE_AFTER_MS } from '../slots/balancer.ts';
 import type { Change } from '../topology/changes.ts';
+import { withAwaitsSecond } from '../topology/shard-steps.ts';
 
 const usualMinInSync = (replicas: number): number => (replicas >= 2 ? 2 : 1);
 
@@ -48,6 +51,18 @@ export function specFrom(declaration: GroupDeclaration, old: GroupSpec | undefin
   return spec;
 }
 
+/** More replicas must not stop the writes while they are filled. A minimum that is asked for holds at once. */
+function shardsToMark({ shards, spec: old }: Group, spec: GroupSpec, { minInSync }: GroupDeclaration): Shard[] {
+  const awaits = (shard: Shard): boolean =>
+    minInSync === undefined &&
+    spec.minInSync > 1 &&
+    shard.inSync.length === 1 &&
+    (shard.awaitsSecond || old?.minInSync === 1);
+  return shards.flatMap((shard) =>
+    awaits(shard) === shard.awaitsSecond ? [] : [withAwaitsSecond(shard, awaits(shard))],
+  );
+}
+
 /** Undefined if the group is declared so already. */
 export function planDeclaration(topology: Topology, name: string, declaration: GroupDeclaration): Change | undefined {
   const group = findGroup(topology, name);
@@ -55,9 +70,11 @@ export function planDeclaration(topology: Topology, name: string, declaration: G
     throw problems.conflict(`A quorum holds at most ${MAX_GROUPS} groups.`);
   const old = group?.spec ?? undefined;
   const spec = specFrom(declaration, old?.kind === declaration.kind ? old : undefined);
-  if (JSON.stringify(spec) === JSON.stringify(old)) return undefined;
+  const shards = group ? shardsToMark(group, spec, declaration) : [];
+  if (shards.length === 0 && JSON.stringify(spec) === JSON.stringify(old)) return undefined;
   if (old && old.kind !== spec.kind && isFormed(group))
     throw problems.conflict(`The group is ${old.kind}; delete it first, or declare another group.`);
   const why = `declared as ${spec.kind}: ${spec.shards} x (1 master + ${spec.replicas} replicas)`;
+  if (group && shards.length > 0) return placing(group, why, { shards, set: { spec } });
   return { type: 'declare', group: name, groupVersion: group?.version ?? 0, spec, why };
 }

@@ -1,10 +1,11 @@
 // Carries out a group's orders: begins moves, and decides each by its masters' reports. Pure.
+import { isBelowMinimum } from '../../protocol/copies.ts';
 import type { MoveReport } from '../../protocol/link.ts';
 import { countSlots } from '../../protocol/slot-ranges.ts';
 import { findShard, type Group, type Move, masterMember, type Shard } from '../../protocol/topology.ts';
 import type { Evidence } from '../health/evidence.ts';
 import type { Change } from '../topology/changes.ts';
-import { lacksCopies, nextMoves } from './steps.ts';
+import { nextMoves } from './steps.ts';
 
 /** Also lets a flush that goes from master to master end before its keys can move again. */
 const FIRST_REST_MS = 1000;
@@ -55,7 +56,7 @@ export class Mover {
     const { id, fromEpoch, toEpoch } = move;
     const subject = { group: group.name, move: id, fromEpoch, toEpoch };
     const [source, target] = [move.from, move.to].map((shardId) => moveReportOf(group, move, shardId, evidence));
-    const isShort = lacksCopies(group, findShard(group, move.to) as Shard);
+    const isShort = isBelowMinimum(group, findShard(group, move.to) as Shard);
     const reason = target?.error ?? source?.error ?? (isShort ? 'the target has too few nodes in sync' : undefined);
     if (reason === undefined)
       return target?.stage === 'ready'

@@ -1,5 +1,7 @@
 // Cuts a group's orders into the moves that can begin now, and says what holds up the rest. Pure.
+
 import { formatAddress } from '../../protocol/address.ts';
+import { isBelowMinimum } from '../../protocol/copies.ts';
 import { countSlots, eachSlot, firstSlots, type Slots } from '../../protocol/slot-ranges.ts';
 import {
   findNode,
@@ -34,13 +36,9 @@ export function unfitnessOf(group: Group, shard: Shard, evidence: Evidence): str
   return report.logError === null ? undefined : 'cannot write its log';
 }
 
-export function lacksCopies({ spec }: Group, shard: Shard): boolean {
-  return shard.inSync.length < (spec?.minInSync ?? 1);
-}
-
 /** Data should not go to fewer copies than it is about to have. A replica that is gone holds nothing up. */
 function wantOfCopies(group: Group, shard: Shard, evidence: Evidence): string | undefined {
-  if (lacksCopies(group, shard)) return 'has too few nodes in sync';
+  if (isBelowMinimum(group, shard)) return 'has too few nodes in sync';
   const joining = nodesOf(group, shard).find(
     (node) => !node.remote && evidence.healthOf(node) === 'up' && !includesMember(shard.inSync, node),
   );

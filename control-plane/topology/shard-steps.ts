@@ -13,7 +13,14 @@ function step(shard: Shard, change: Partial<Shard>): Shard {
   invariant(inSync.length > 0 && inSync.every(({ id }) => nodes.includes(id)), 'the in-sync set is of the shard');
   invariant(master === null || next.fate !== 'abandoned', 'an abandoned shard has no master');
   const leaving = next.leaving.filter((id) => nodes.includes(id) && id !== master);
-  return { ...next, leaving, inSync: inSync.map(bare), switchoverTo: isMember(switchoverTo) ? switchoverTo : null };
+  const awaitsSecond = next.awaitsSecond && inSync.length < 2;
+  return {
+    ...next,
+    leaving,
+    awaitsSecond,
+    inSync: inSync.map(bare),
+    switchoverTo: isMember(switchoverTo) ? switchoverTo : null,
+  };
 }
 
 /**
@@ -31,6 +38,7 @@ export function newShard(group: Group, id: number, slots: Slots, [master, ...rep
     nodes,
     ...roles,
     leaving: [],
+    awaitsSecond: false,
     fate: 'kept',
   };
 }
@@ -58,6 +66,10 @@ export function withSlots(shard: Shard, slots: Slots): Shard {
 
 export function withFate(shard: Shard, fate: Shard['fate']): Shard {
   return step(shard, { fate });
+}
+
+export function withAwaitsSecond(shard: Shard, awaitsSecond: boolean): Shard {
+  return step(shard, { awaitsSecond });
 }
 
 export function withLeaving(shard: Shard, leaving: readonly NodeId[]): Shard {

@@ -1,4 +1,5 @@
 // Whether a data command may run here now, must wait a moment, or belongs elsewhere. Pure.
+import { isBelowMinimum } from '../../protocol/copies.ts';
 import { type Refusal, refusals } from '../../protocol/resp/errors.ts';
 import { SLOT_COUNT } from '../../protocol/slot.ts';
 import type { Slots } from '../../protocol/slot-ranges.ts';
@@ -41,7 +42,7 @@ export type Standing =
 
 /** A master with fewer members in sync than a write needs, whatever else it is doing. */
 export function isShort({ mastership, shard, group }: ShardMember): boolean {
-  return mastership !== undefined && shard !== undefined && shard.inSync.length < (group?.spec?.minInSync ?? 1);
+  return mastership !== undefined && group !== undefined && shard !== undefined && isBelowMinimum(group, shard);
 }
 
 export function standingOf(member: ShardMember, hasData: boolean): Standing {

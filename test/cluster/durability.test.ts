@@ -1,7 +1,7 @@
 // What a shard does when it is short of copies, under each declared durability.
 import { expect, test } from 'vitest';
 import { until } from '../harness/lab.ts';
-import { ask } from '../harness/servers.ts';
+import { ask, connect } from '../harness/servers.ts';
 import { testLab } from '../harness/test-lab.ts';
 import { contentsOf, freeze, killAndAwaitRemoval, outcomeOf, startGroup, thaw } from './incidents.ts';
 import { expectNoLoss } from './ledger.ts';
@@ -81,4 +81,17 @@ test('with async durability replies wait for no replica, a switchover loses noth
   await killAndAwaitRemoval(deployment, second);
   expect(await deployment.successorOf(second)).toBe(first);
   expect(await ask(lab, first, 'GETSET', 'key', 'next')).toBe('unconfirmed');
+});
+
+test('declaring two replicas stops no write, and raises the minimum once it has been met', async () => {
+  const lab = testLab();
+  const deployment = await startGroup(lab, 'replicated', { replicas: 0 });
+  const client = connect(lab, (await deployment.roles()).master);
+  await deployment.declare({ replicas: 2, minInSync: undefined });
+  await until('the node to hear', async () => (await client.config('GET', 'min-replicas-to-write')).includes('1'));
+  expect(await client.set('key', 'alone')).toBe('OK');
+  const replica = await deployment.addNode();
+  await deployment.groupWhere('a second member', ({ shards }) => shards[0].replicas[0]?.inSync);
+  await killAndAwaitRemoval(deployment, replica);
+  await deployment.groupWhere('the minimum', ({ waitingFor }) => waitingFor.join().includes('refuses writes'));
 });

@@ -6,7 +6,7 @@ import { sliceOfText } from '../../protocol/bytes.ts';
 import { maskOf } from '../../protocol/slot-ranges.ts';
 import { emptyLog } from '../fuzz/writer.ts';
 
-test('slots that were just handed over go last, and by themselves', () => {
+function masterOnFakeTime() {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
   const log = emptyLog();
@@ -14,6 +14,11 @@ test('slots that were just handed over go last, and by themselves', () => {
   const [db] = keyspace.databases;
   keyspace.clear(true);
   keyspace.deletesExpired = true;
+  return { log, keyspace, db };
+}
+
+test('slots that were just handed over go last, and by themselves', () => {
+  const { log, keyspace, db } = masterOnFakeTime();
   const keys = ['imported', 'handed over', 'left over'].map((name) => db.keyOf(sliceOfText(name)));
   const [imported, handedOver] = keys;
   for (const key of keys) db.setString(key, key, NO_DEADLINE);
@@ -37,13 +42,7 @@ test('slots that were just handed over go last, and by themselves', () => {
 });
 
 test('they also wait for the other moves, though not for long, and for the disk to know of the handover', () => {
-  vi.useFakeTimers();
-  onTestFinished(() => void vi.useRealTimers());
-  const log = emptyLog();
-  const { keyspace } = log;
-  const [db] = keyspace.databases;
-  keyspace.clear(true);
-  keyspace.deletesExpired = true;
+  const { log, keyspace, db } = masterOnFakeTime();
   const key = db.keyOf(sliceOfText('handed over'));
   db.setString(key, key, NO_DEADLINE);
   keyspace.showSlots(maskOf([]));
