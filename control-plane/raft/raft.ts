@@ -11,6 +11,9 @@ import { type Entry, lengthOf, type Write } from './records.ts';
 import { Roles } from './roles.ts';
 import { DEFAULT_SETTINGS, type Settings } from './settings.ts';
 
+/** A larger state is written out less often, so that it does not add to a storm of failovers. */
+const CHEAP_SNAPSHOT_LENGTH = 128 * 1024;
+
 export interface RaftOptions {
   readonly id: string;
   /** Every write that reached the disk, in order. */
@@ -101,7 +104,9 @@ export class Raft {
 
   get wantsSnapshot(): boolean {
     const { snapshotEntries, snapshotLength } = this.#settings;
-    return this.#appliedIndex - this.#journal.log.baseIndex >= snapshotEntries || this.#appliedLength >= snapshotLength;
+    const { baseIndex, snapshot } = this.#journal.log;
+    const dearness = 1 + Math.floor(snapshot.state.length / CHEAP_SNAPSHOT_LENGTH);
+    return this.#appliedIndex - baseIndex >= dearness * snapshotEntries || this.#appliedLength >= snapshotLength;
   }
 
   /** `state` is the result of everything that `takeEffects` has handed out. */

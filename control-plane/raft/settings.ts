@@ -29,7 +29,7 @@ export const DEFAULT_SETTINGS: Settings = {
   commandLength: 1280 * 1024,
   batchesInFlight: 8,
   uncommittedEntries: 8192,
-  snapshotEntries: 8192,
+  snapshotEntries: 1024,
   snapshotLength: 4 * 1024 * 1024,
 };
 
