@@ -1,7 +1,7 @@
 // Kills many masters at once, and measures how long it takes until every shard accepts a write again.
 import { randomInt } from 'node:crypto';
 import { Deployment } from '../test/harness/deployment.ts';
-import { HOST, type Lab, sleep } from '../test/harness/lab.ts';
+import { HOST, type Lab, sleep, until } from '../test/harness/lab.ts';
 import { connect, type Server } from '../test/harness/servers.ts';
 import { slotOwners, tagOf } from '../test/harness/slots.ts';
 import { inLab, median, printHead, printRow, spread } from './report.ts';
@@ -37,9 +37,16 @@ function writerTo(lab: Lab, port: number, key: string): () => Promise<boolean> {
 
 /** Infinity if some shard is still down when the patience ends. */
 async function outageMsOf(lab: Lab, nodes: Server[], killedCount: number): Promise<number> {
-  const owners = await slotOwners(connect(lab, nodes[0]));
-  const keys = owners.map(({ slots }) => tagOf(slots[0][0]));
-  for (const [index, { port }] of owners.entries()) await connect(lab, { host: HOST, port }).set(keys[index], 'before');
+  const seed = connect(lab, nodes[0]);
+  const masters = await slotOwners(seed);
+  const keys = masters.map(({ slots }) => tagOf(slots[0][0]));
+  for (const [index, { port }] of masters.entries())
+    await connect(lab, { host: HOST, port }).set(keys[index], 'before');
+  // Valkey lists a replica only once it has heard that the replica has some of the log.
+  const owners = await until('every replica to be listed', async () => {
+    const listed = await slotOwners(seed);
+    return listed.every(({ replicaPorts }) => replicaPorts.length > 0) && listed;
+  });
   const writers = owners.map(({ port, replicaPorts }, index) =>
     writerTo(lab, index < killedCount ? replicaPorts[0] : port, keys[index]),
   );
@@ -57,10 +64,18 @@ async function outageMsOf(lab: Lab, nodes: Server[], killedCount: number): Promi
   return Number.POSITIVE_INFINITY;
 }
 
-/** Ends at the first run that stays down. */
+const downCountOf = (outages: number[]): number => outages.filter((outage) => !Number.isFinite(outage)).length;
+
+function describe(outages: number[]): string {
+  const served = outages.filter(Number.isFinite);
+  const down = `${downCountOf(outages)} of ${outages.length} runs still down after ${PATIENCE_MS}`;
+  return [served.length > 0 && spread(served), served.length < outages.length && down].filter(Boolean).join('; ');
+}
+
+/** Ends once most runs have stayed down, which settles the median. */
 async function sample(start: Start, shards: number, killedCount: number, runs: number): Promise<number[]> {
   const outages: number[] = [];
-  while (outages.length < runs && outages.every(Number.isFinite))
+  while (outages.length < runs && 2 * downCountOf(outages) <= runs)
     outages.push(await inLab(async (lab) => outageMsOf(lab, await start(lab, shards), killedCount)));
   return outages;
 }
@@ -70,11 +85,9 @@ export async function benchMassFailover(shards: number, runs: number): Promise<v
   for (const killedCount of [Math.floor((shards - 1) / 2), shards]) {
     const picket = await sample(startPicket, shards, killedCount, runs);
     const valkey = await sample(startValkey, shards, killedCount, runs);
-    const cells = [picket, valkey].map((outages) =>
-      outages.every(Number.isFinite) ? spread(outages) : `still down after ${PATIENCE_MS}, in run ${outages.length}`,
-    );
-    const ratio = [...picket, ...valkey].every(Number.isFinite) ? (median(picket) / median(valkey)).toFixed(2) : '';
-    printRow(`${killedCount} of ${shards} masters killed`, ...cells, ratio);
+    const ratio = median(picket) / median(valkey);
+    const shown = ratio > 0 && Number.isFinite(ratio) ? ratio.toFixed(2) : '';
+    printRow(`${killedCount} of ${shards} masters killed`, describe(picket), describe(valkey), shown);
     if (!picket.every(Number.isFinite)) process.exitCode = 1;
   }
 }
