@@ -1,6 +1,6 @@
 // Stand-ins for the modules of which the product uses one or two functions.
 import { running } from '../os/scheduler.ts';
-import { setImmediate as startImmediate, setTimeout as startTimer } from './globals.ts';
+import { setTimeout as startTimer } from './globals.ts';
 
 export { createHash, createHmac, timingSafeEqual } from 'node:crypto';
 export { arch, release, type } from 'node:os';
@@ -17,8 +17,6 @@ export function randomBytes(count: number): Buffer {
 export const randomInt = (bound: number): number => randomBytes(4).readUInt32LE() % bound;
 
 export const setTimeout = (delayMs: number): Promise<void> => new Promise((resolve) => startTimer(resolve, delayMs));
-
-export const setImmediate = (): Promise<void> => new Promise((resolve) => startImmediate(resolve));
 
 export const lookup = (host: string): Promise<{ address: string }> => setTimeout(1).then(() => ({ address: host }));
 
