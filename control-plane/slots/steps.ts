@@ -105,11 +105,12 @@ export function nextMoves(group: Group, evidence: SlotEvidence): NextMoves {
     const target = findShard(group, order.to);
     if (!target || !isFit(target, unfitnessOf(group, target, evidence) ?? wantOfCopies(group, target, evidence)))
       continue;
-    // Taking slots in costs more than sending them, so a second move at once would only hold up the first's handover.
-    if (busy.some(({ to }) => to === target.id)) continue;
     for (const [source, ordered] of holdingsOf(order.slots)) {
       const hasKeys = source.fate !== 'abandoned';
-      if (hasKeys && (isHeld || busy.some(({ from }) => from === source.id))) continue;
+      // Taking keys in costs more than sending them, so a second import at once would only hold up the first's handover.
+      const isInTheWay = ({ from, to }: Move): boolean =>
+        hasKeys ? from === source.id || to === target.id : from === source.id && to === target.id;
+      if ((hasKeys && isHeld) || busy.some(isInTheWay)) continue;
       const due = hasKeys ? sparingLastSlot(ordered, group, source, evidence) : ordered;
       if (due.length === 0 || (hasKeys && !isFit(source, unfitnessOf(group, source, evidence)))) continue;
       const { slots, lack } = hasKeys ? partFor(group, source, target, due, evidence) : { slots: due };
@@ -117,7 +118,6 @@ export function nextMoves(group: Group, evidence: SlotEvidence): NextMoves {
       const id = `${group.version}.${source.id}.${target.id}`;
       const move = { id, from: source.id, to: target.id, fromEpoch: source.epoch, toEpoch: target.epoch, slots };
       for (const list of [moves, busy]) list.push(move);
-      break;
     }
   }
   return { moves, obstacles: [...obstacles] };

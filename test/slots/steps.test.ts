@@ -81,6 +81,18 @@ test("while the group is paused, only an abandoned shard's slots go, and they ne
   expect(next(scene)).toEqual({ moves: [[[100, 149]]], obstacles: [] });
 });
 
+test("an abandoned shard's slots do not wait for their target's other import, and are begun once", () => {
+  const scene = ordered([[80, 149]], () => MB);
+  const { shards } = scene.group;
+  scene.group = { ...scene.group, shards: shards.with(1, { ...shards[1], master: null, fate: 'abandoned' }) };
+  expect(next(scene).moves).toEqual([[[80, 99]], [[100, 149]]]);
+  const { moves } = nextMoves(scene.group, scene);
+  scene.group = { ...scene.group, moves: [moves[0]] };
+  expect(next(scene).moves).toEqual([[[100, 149]]]);
+  scene.group = { ...scene.group, moves };
+  expect(next(scene).moves).toEqual([]);
+});
+
 test("an answer that lacks some of the shard's slots is not used, and the master is asked again", () => {
   const scene = ordered([[0, 9]], () => MB);
   const [shard] = scene.group.shards;
