@@ -53,9 +53,12 @@ const UNREADABLE = 'the node cannot read a message';
 /** Under load these change all the time and decide nothing at once, so by themselves they go out only this often. */
 const FIGURES = ['position', 'keys', 'usedBytes', 'roomBytes'];
 const FIGURES_MS = 450;
+/** A move is cut to fit the room that the last one left, so the error in that must stay well within the reserve. */
+const ROOM_DRIFT_SHARE = 0.02;
 
 function changesOnlyFigures(before: NodeReport, changes: Partial<NodeReport>): boolean {
-  const { position = before.position, keys = before.keys } = changes;
+  const { position = before.position, keys = before.keys, roomBytes = before.roomBytes } = changes;
+  if (Math.abs(roomBytes - before.roomBytes) > ROOM_DRIFT_SHARE * (before.usedBytes + before.roomBytes)) return false;
   const isAlike = position?.epoch === before.position?.epoch && (keys === 0) === (before.keys === 0);
   return isAlike && Object.keys(changes).every((name) => FIGURES.includes(name));
 }

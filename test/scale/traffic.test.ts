@@ -146,7 +146,7 @@ test('figures that change all the time go twice a second, and any other news bri
     keysHeard.add(sentinels[0].supervisor.reportOf(record)?.keys);
   }
   expect([keysHeard.size >= 4, keysHeard.size <= 6]).toEqual([true, true]);
-  for (const change of [{ keys: 0 }, { keys: 1 }, { keys: 2, leaving: true }]) {
+  for (const change of [{ keys: 0 }, { keys: 1 }, { keys: 2, leaving: true }, { roomBytes: 1000 }]) {
     node.report = { ...node.report, ...change };
     node.run(110);
     expect(sentinels[0].supervisor.reportOf(record)).toEqual(node.report);
