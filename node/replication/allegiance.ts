@@ -57,7 +57,8 @@ function holdingsOf(group: Group, self: NodeId): string {
 /** What can be stored once the group is quiet. */
 function detailsOf({ nodes, shards, version, moves, ...rest }: Group): string {
   const addresses = nodes.map(({ host, port, remote }) => [host, port, remote]);
-  return JSON.stringify([addresses, shards.map(({ id, slots, nodes, fate }) => [id, slots, nodes, fate]), rest]);
+  const layout = shards.map(({ id, slots, nodes, fate, awaitsSecond }) => [id, slots, nodes, fate, awaitsSecond]);
+  return JSON.stringify([addresses, layout, rest]);
 }
 
 /** A file that an earlier identity left would lead the node back to that one's sentinels. */
@@ -173,6 +174,7 @@ export class Allegiance {
     const { copy } = this.#stored;
     if (copy?.generation !== from.generation || this.#differ(outlineOf, copy.group, group)) this.#tryToStore();
     else if (this.#differ(holdingsOf, copy.group, group)) this.#tryToStore(syncsEachWrite);
+    else if (syncsEachWrite && this.#differ(holdingsOf, (this.#synced.copy ?? copy).group, group)) this.#tryToStore();
   }
 
   /** Returns whether it is news. */

@@ -11,7 +11,7 @@ import { rebuildingsOf, rebuilt, type Witness } from '../../control-plane/recove
 import { RollbackWatch } from '../../control-plane/recovery/rollback.ts';
 import { MAX_GROUPS } from '../../control-plane/requests.ts';
 import { applyChange, EMPTY_TOPOLOGY } from '../../control-plane/topology/changes.ts';
-import { newShard, sealed, withSlots } from '../../control-plane/topology/shard-steps.ts';
+import { newShard, sealed, withAwaitsSecond, withSlots } from '../../control-plane/topology/shard-steps.ts';
 import { ALLEGIANCE_FILE, Allegiance } from '../../node/replication/allegiance.ts';
 import { blankGroup, type Group, includesMember, type NodeRecord } from '../../protocol/topology.ts';
 import { newDirectory } from './sentinels.ts';
@@ -205,4 +205,25 @@ test('a change of slots outlasts the process at once, and takes the place of the
     expect(readdirSync(each)).toEqual([ALLEGIANCE_FILE]);
     expect(JSON.parse(readFileSync(join(each, ALLEGIANCE_FILE), 'utf8')).copy.group.version).toBe(3);
   }
+});
+
+test('a node that begins to sync each write first syncs a change of slots that is still on its way', () => {
+  const allegiance = new Allegiance(newDirectory(), a, null, expect.unreachable);
+  const group = groupOf(1, [a, b]);
+  const shards = [withSlots(group.shards[0], [[0, 9]])];
+  allegiance.noteGroup(FIRST, group);
+  allegiance.noteGroup(FIRST, { ...group, version: 2, shards });
+  allegiance.noteGroup(FIRST, { ...group, version: 3, shards }, true);
+  expect(allegiance.knowsSlotsDurably).toBe(true);
+});
+
+test('a rebuild does not let a shard off a minimum that it has met', async () => {
+  const dir = newDirectory();
+  const allegiance = new Allegiance(dir, a, null, expect.unreachable);
+  const group = groupOf(2, [a, b]);
+  allegiance.noteGroup(FIRST, { ...group, version: 1, shards: [withAwaitsSecond(group.shards[0], true)] });
+  allegiance.noteGroup(FIRST, group);
+  allegiance.tidy();
+  await vi.waitUntil(() => allegiance.knowsSlotsDurably, 30_000);
+  expect(JSON.parse(readFileSync(join(dir, ALLEGIANCE_FILE), 'utf8')).copy.group).toEqual(group);
 });
