@@ -5,8 +5,8 @@
 // of one that held them before. Once every node of the newest copy has pledged, no other can hold anything, and no
 // earlier quorum can move any of them. Each shard is then sealed, and its furthest node is elected.
 //
-// It is believed on slots too. Neither side of a move acts on the handover before it has stored it, so either the newest
-// copy gives the slots to the target, which has all their keys, or the source has deleted none and the target served none.
+// It is believed on slots too. A source syncs a handover before it deletes a key, and a target writes it down before it
+// serves one, so the newest copy gives each slot to a shard that has all its keys.
 // If the newest copy has no shards, the group was deleted, and stays so.
 import type { Holding } from '../../protocol/link.ts';
 import {

@@ -40,6 +40,8 @@ export interface SnapshotSink {
   /** While true the walk waits. Keys that are about to change still come. `isAwaited` is by a write. */
   isCongested(isAwaited: boolean): boolean;
   finished(): void;
+  /** For one that wants them smaller than usual. */
+  frameBytes?(): number;
 }
 
 interface StoreWalk extends Walk {
@@ -252,6 +254,6 @@ export class Snapshot {
   }
 
   #flushIfFull(): void {
-    if (this.#effects.pendingBytes >= FRAME_BYTES) this.flush();
+    if (this.#effects.pendingBytes >= (this.#sink?.frameBytes?.() ?? FRAME_BYTES)) this.flush();
   }
 }

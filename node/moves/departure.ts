@@ -4,6 +4,10 @@ import { NO_VOLUME, type Volume } from './move-frames.ts';
 
 /** What the target has yet to work through stands before its own clients' writes, so it is kept to a few milliseconds. */
 const WINDOW_BYTES = 384 * 1024;
+/** The snapshot's window starts here, and shrinks again when it is slow to be held, or a replica would pass for failed. */
+const LEAST_WINDOW_BYTES = 12 * 1024;
+const PROMPT_SHARE_OF_DOWN_AFTER = 0.2;
+const FRAMES_PER_WINDOW = 3;
 /** Writes that come faster than the target takes them pile up here. The largest frame does not count. */
 const MAX_UNHELD_BYTES = 256 << 20;
 /** How long the pause is put off in the hope that the target catches up, and so makes it short. */
@@ -20,6 +24,9 @@ export class Departure {
   sent = NO_VOLUME;
   pace: Pace;
   #held = NO_VOLUME;
+  #windowBytes = LEAST_WINDOW_BYTES;
+  /** The frame whose way to the target's in-sync set is being timed. */
+  #timed: { readonly end: number; readonly sentAt: number } | undefined;
   #hasAnswered = false;
   #largestFrameBytes = 0;
   /** What was sent ahead of the rate limit. */
@@ -38,6 +45,10 @@ export class Departure {
     return Number.isFinite(this.#walkedAt);
   }
 
+  get frameBytes(): number {
+    return this.#windowBytes / FRAMES_PER_WINDOW;
+  }
+
   fail(reason: string): void {
     this.error ??= reason;
   }
@@ -47,6 +58,7 @@ export class Departure {
     this.#largestFrameBytes = Math.max(this.#largestFrameBytes, bytes);
     this.sent = { ...this.sent, [kind]: this.sent[kind] + bytes };
     if (kind === 'snapshot') this.#debtBytes = this.#debtAt(now) + bytes;
+    if (kind === 'snapshot') this.#timed ??= { end: this.sent.snapshot, sentAt: now };
     if (this.#unheld('changes') - this.#largestFrameBytes > MAX_UNHELD_BYTES)
       this.fail('the slots are written faster than the target takes them in');
   }
@@ -57,6 +69,10 @@ export class Departure {
     else this.fail('the target reports other amounts than were sent');
     this.#hasAnswered = true;
     this.#owedSince = now;
+    if (!this.#timed || this.#held.snapshot < this.#timed.end) return;
+    const isPrompt = now - this.#timed.sentAt < PROMPT_SHARE_OF_DOWN_AFTER * this.pace.downAfterMs;
+    this.#windowBytes = Math.min(WINDOW_BYTES, Math.max(LEAST_WINDOW_BYTES, this.#windowBytes * (isPrompt ? 2 : 0.5)));
+    this.#timed = undefined;
   }
 
   noteWalked(now: number): void {
@@ -65,7 +81,7 @@ export class Departure {
 
   /** A write that waits for a big value is not kept waiting by the rate limit. */
   mayWalk(isAwaited: boolean, now: number): boolean {
-    return this.#unheld('snapshot') < WINDOW_BYTES && (isAwaited || this.#debtAt(now) === 0);
+    return this.#unheld('snapshot') < this.#windowBytes && (isAwaited || this.#debtAt(now) === 0);
   }
 
   /** Call often, with whether the rest of the node could let the slots go. True if the slots have just been paused. */

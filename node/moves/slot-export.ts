@@ -105,6 +105,7 @@ export class SlotExport {
     const sink = {
       write: (frame: Slice) => this.#send('snapshot', frame),
       isCongested: (isAwaited: boolean) => !departure.mayWalk(isAwaited, performance.now()),
+      frameBytes: () => departure.frameBytes,
       finished: () => {
         departure.noteWalked(performance.now());
         this.#settle();

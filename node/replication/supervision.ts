@@ -72,6 +72,8 @@ export class Supervision {
   #tidyDueAt = 0;
   #reported: NodeReport;
   #leaving = false;
+  /** A recovered quorum's claim that could not be stored yet. It comes only once for each link. */
+  #owedPledge: Reign | undefined;
   /** Of the latest group that came. */
   #lineage: string | undefined;
   /** How far the log was written when the node found that it may end alone. */
@@ -190,6 +192,7 @@ export class Supervision {
   /** The node goes on in its role until the new quorum has rebuilt its group. */
   #pledge(reign: Reign): void {
     const { identity } = this.#parts;
+    this.#owedPledge = undefined;
     if (!this.#allegiance.isOutranked(reign)) return;
     try {
       // The new quorum cannot know who was in sync, so no log may pass for proof until its node is in sync again.
@@ -197,6 +200,7 @@ export class Supervision {
       if (identity.error !== undefined) throw new Error(identity.error);
       this.#allegiance.pledge(reign);
     } catch (error) {
+      this.#owedPledge = reign;
       this.#warnings.warn(`cannot pledge to the recovered quorum: ${(error as Error).message}`);
       return;
     }
@@ -251,6 +255,7 @@ export class Supervision {
     if (now >= this.#tidyDueAt) {
       this.#tidyDueAt = now + QUIET_MS;
       this.#allegiance.tidy();
+      if (this.#owedPledge) this.#pledge(this.#owedPledge);
     }
     if (now >= this.#reportDueAt) {
       this.#reportDueAt = now + heartbeatMs(downAfterMs);

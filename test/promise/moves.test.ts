@@ -63,6 +63,18 @@ describe('the source', () => {
     expect(departure.mayWalk(false, 1001)).toBe(true);
   });
 
+  test("sends less at a time while the target's in-sync set is slow to hold it", () => {
+    const departure = new Departure(PACE, 0);
+    let now = 0;
+    const frameKilobytesAfter = (delayMs: number) => {
+      departure.noteSent('snapshot', departure.frameBytes, now);
+      now += delayMs;
+      departure.noteHeld(departure.sent, now);
+      return departure.frameBytes / 1024;
+    };
+    expect([1, 1, 1, 1, 1, 1, 150, 150].map(frameKilobytesAfter)).toEqual([8, 16, 32, 64, 128, 128, 64, 32]);
+  });
+
   test('gives up on a target that never says that its slots are clear', () => {
     const departure = new Departure(PACE, 0);
     departure.settle(true, 11_000);

@@ -1,5 +1,5 @@
 // What keeps a run from being over. Each function gives the reason, or undefined.
-import { type Group, type GroupSpec, nodesOf } from '../../protocol/topology.ts';
+import { findNode, type Group, type GroupSpec, nodesOf, type Shard } from '../../protocol/topology.ts';
 import { contentsOf, differenceOf } from './contents.ts';
 import { owns, tagOf } from './tags.ts';
 import type { World } from './world.ts';
@@ -26,10 +26,12 @@ export function mismatchIn(world: World): string | undefined {
   if (group.isPaused || group.draining.length > 0) return 'the group is still under maintenance';
   if (group.reassignment || group.moves.length > 0) return 'slots are still to move';
   if (group.shards.length !== shards) return `there are ${group.shards.length} shards, and not ${shards}`;
+  // A remote node that an operator has made master stays so until the operator switches over.
+  const promotedIn = ({ master }: Shard): number => Number(findNode(group, master)?.remote === true);
   const odd = group.shards.find(
     (shard) =>
       shard.fate !== 'kept' ||
-      shard.inSync.length !== 1 + replicas ||
+      shard.inSync.length !== 1 + replicas + promotedIn(shard) ||
       nodesOf(group, shard).length !== 1 + replicas + remoteReplicas,
   );
   return odd && `shard ${odd.id} is not as declared`;
