@@ -1,4 +1,6 @@
 // The ways back from a lost majority and from the loss of every sentinel's disk, with real processes.
+import { mkdirSync, rmdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { RecoveryView } from '../../protocol/rest.ts';
 import { expectNoLoss } from '../cluster/ledger.ts';
@@ -57,7 +59,12 @@ test('a fresh quorum refuses the nodes until it is told to rebuild, and can go o
   expect(await ask(lab, replicas[0], 'GET', 'key')).toBe('kept');
 
   const { epoch } = (await deployment.group()).shards[0];
+  // A node that cannot store its pledge at first makes it as soon as it can.
+  const obstacle = join(master.dir, 'quorum.json.tmp');
+  mkdirSync(obstacle);
   await deployment.rest('POST', '/recovery/rebuild', { force: true });
+  await master.program.says(/cannot pledge/);
+  rmdirSync(obstacle);
   await deployment.groupWhere('a rebuild', ({ status, shards }) => status === 'healthy' && shards[0].epoch > epoch);
   expect(await ask(lab, (await deployment.roles()).master, 'GET', 'key')).toBe('kept');
 });
