@@ -93,8 +93,10 @@ export function elect(group: Group, shard: Shard, evidence: Evidence, answeredMs
   if (expected.length > 0 && answeredMs < ANSWER_WAIT_MS) return { waitingFor: expected };
   if (electors.length > 0) return appoint(group, electors, `the furthest of ${electors.length} in sync that answered`);
 
-  // A shard with no slots has no write to lose, so a new one does not wait for a master that died before its replica joined.
-  if (shard.slots.length === 0 && answers.length > 0) return appoint(group, [answers[0]], 'it has no slots to lose');
+  // A shard with no slots has no key to lose, so it does not wait for a member that is dead, nor long for a silent one.
+  const isWaitOver = graceIsOver || missingMembers.every((node) => evidence.healthOf(node) === 'dead');
+  if (shard.slots.length === 0 && answers.length > 0 && isWaitOver)
+    return appoint(group, [answers[0]], 'it has no slots to lose');
 
   // A restarted member may have lost the end of its log, so it takes all of them, or proof, to know that nothing is.
   const hasProof = answers.some(({ node, report }) => isMember(node) && report.whole);

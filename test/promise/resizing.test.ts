@@ -35,6 +35,10 @@ test('a new shard whose master dies before it has slots elects a replica that ne
   estate.reportOf = (node) => reportOf(node) && { ...reportOf(node), onDisk: true };
   expect(elect(estate.group, shard, estate, 0)).toMatchObject({ master: { id: 'd1' } });
   expect(elect(estate.group, { ...shard, slots: [[0, 0]] }, estate, 0)).toMatchObject({ waitingFor: [{ id: 'c1' }] });
+  // One that is only silent may be about to answer.
+  estate.healthOf = ({ id }) => (id === 'c1' ? 'silent' : 'up');
+  expect(elect(estate.group, shard, estate, 100)).toMatchObject({ waitingFor: [{ id: 'c1' }] });
+  expect(elect(estate.group, shard, estate, 5000)).toMatchObject({ master: { id: 'd1' } });
 });
 
 test('a new shard that loses all its nodes before it has slots is made anew', () => {

@@ -98,6 +98,8 @@ export class Invariants {
     for (const { node, process } of world.isPromised ? world.nodes : []) {
       const { mastership, shard } = node?.supervision?.member ?? {};
       if (!mastership || shard?.id !== id || shard.epoch >= epoch || !process) continue;
+      // One that knows of no slots has no key to read, and is given none in an epoch that is over.
+      if (shard.slots.length === 0) continue;
       if (mastership.leaseUntil > process.clockAt(Math.max(running.thread.time, process.main.time)))
         world.fail(`${process.name} may still read in epoch ${shard.epoch}, and ${name} may write in epoch ${epoch}`);
     }
