@@ -16,6 +16,11 @@ let deployment: Deployment;
 beforeAll(async () => {
   deployment = await startGroup(lab, 'sharded', { replicas: 0 });
   await writeKeys(deployment);
+  // A sentinel that has heard of no keys yet commits a change to have them counted.
+  await deployment.groupWhere(
+    'the count of keys',
+    ({ shards }) => shards.reduce((sum, { master }) => sum + (master?.keys ?? 0), 0) === KEYS.length,
+  );
 });
 
 const call = <Body = GroupView>(method: string, path: string, body?: unknown) =>
